@@ -1,0 +1,1 @@
+"""Thin bridges from akci to other causal libraries, one module a host."""

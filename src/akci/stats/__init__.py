@@ -1,0 +1,1 @@
+"""The statistics: from columns of numbers to a p-value."""

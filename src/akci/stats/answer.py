@@ -1,0 +1,21 @@
+"""What a conditional-independence test says about one question."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class CIResult:
+    """The answer to "is X independent of Y given Z?".
+
+    Attributes:
+        statistic: Larger means more evidence of dependence.
+        pvalue: A number in [0, 1].
+        n: The rows that are complete for the question's own variables.
+        strength: An effect size in [0, 1], on the scale of an absolute partial correlation.
+            It does not grow with the rows, so it can be compared between questions.
+    """
+
+    statistic: float
+    pvalue: float
+    n: int
+    strength: float

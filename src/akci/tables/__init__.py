@@ -1,0 +1,1 @@
+"""Tables: typed columns from arrays, DataFrames and files."""
