@@ -1,0 +1,1 @@
+"""Graphs with marked edge ends: orientation rules, networkx conversion and file formats."""

@@ -1,0 +1,1 @@
+"""Searches that turn a conditional-independence test into a graph."""
