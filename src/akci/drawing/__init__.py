@@ -1,0 +1,1 @@
+"""Layered drawings of causal graphs, with matplotlib."""

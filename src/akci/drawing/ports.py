@@ -1,0 +1,39 @@
+"""Where edges meet a node. dot aims them all at its centre, so that their marks pile up."""
+
+import numpy as np
+
+CORNER_RADIUS = 4.0
+MARK_LENGTH = 8.0
+PORT_GAP = 8.5
+
+
+def spread_ends(routes: list[np.ndarray], centre: np.ndarray, size: tuple[float, float]) -> None:
+    """Slide the starts of `routes` along a node's outline, in place, until their marks are apart."""
+    start = np.array([route[0] for route in routes]) - centre
+    outward = np.array([route[1] - route[0] for route in routes])
+    outward /= np.hypot(*outward.T)[:, None]
+    sideways = outward[:, ::-1] * (-1, 1)
+    # A line further than this from the centre would graze the node, or miss it.
+    reach = np.abs(sideways) @ (np.divide(size, 2) - CORNER_RADIUS)
+    tips = _onto_outline(start, outward, size)
+    for _ in range(30):
+        marks = tips + outward * MARK_LENGTH / 2
+        apart = marks[:, None] - marks
+        overlap = np.maximum(PORT_GAP - np.hypot(*apart.T), 0) * (1 - np.eye(len(tips)))
+        if overlap.max() < 0.3:
+            break
+        push = (np.sign((apart * sideways[:, None]).sum(2)) * overlap).sum(1)
+        offset = (tips * sideways).sum(1)
+        slide = np.clip(offset + np.clip(0.35 * push, -2, 2), -reach, reach) - offset
+        tips = _onto_outline(tips + slide[:, None] * sideways, outward, size)
+    for route, shift in zip(routes, tips - start, strict=True):
+        route[:3] += shift  # The tip, the stub and the spline's first control point.
+
+
+def _onto_outline(points: np.ndarray, outward: np.ndarray, size: tuple[float, float]) -> np.ndarray:
+    """Move each point along its direction to the outline of a rounded box around the origin."""
+    for _ in range(6):
+        beyond = np.abs(points) - np.divide(size, 2) + CORNER_RADIUS
+        distance = np.hypot(*np.maximum(beyond, 0).T) + np.minimum(beyond.max(1), 0) - CORNER_RADIUS
+        points = points - distance[:, None] * outward
+    return points
