@@ -1,14 +1,21 @@
 """A user's table as numbers, which is all that the statistics see."""
 
 import difflib
-from collections.abc import Hashable, Iterable
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from akci.errors import InputError
+
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 500_000_000
+# A table may hold a category with more levels, such as an identifier, but it cannot be tested.
+MAX_LEVELS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,12 +23,14 @@ class Table:
     """Named columns of float64, one row of `values` a column, with NaN where a value is missing.
 
     An unordered category is coded 0, 1, ... in order of first appearance, so that its labels
-    cannot matter. `values` is a read-only copy: the caller's data is never shared.
+    cannot matter. `dates` holds the positions of the columns that were dates, now in seconds.
+    `values` is a read-only copy: the caller's data is never shared.
     """
 
     names: tuple[Hashable, ...]
     values: np.ndarray
     categorical: tuple[bool, ...]
+    dates: frozenset[int] = frozenset()
 
     @property
     def n_rows(self) -> int:
@@ -30,31 +39,156 @@ class Table:
     def position(self, name: Hashable) -> int:
         return find_name(name, self.names)
 
+    def take(self, rows: np.ndarray) -> "Table":
+        """The same columns on some of the rows."""
+        return _assemble(self.names, self.values.take(rows, axis=1), self.categorical, self.dates)
+
 
 def find_name(name: Hashable, names: tuple[Hashable, ...]) -> int:
     """The position of `name`, or an error that suggests the nearest one."""
-    if name in names:
+    if isinstance(name, Hashable) and name in names:
         return names.index(name)
     spelled = {str(known).casefold(): known for known in names}
     nearest = difflib.get_close_matches(str(name).casefold(), spelled, n=1, cutoff=0)
-    raise InputError(f"there is no column {name!r}; the nearest name is {spelled[nearest[0]]!r}")
+    advice = f"; the nearest name is {spelled[nearest[0]]!r}" if nearest else ""
+    raise InputError(f"there is no column {name!r}{advice}")
+
+
+def find_names(wanted: Iterable[Hashable] | None, names: tuple[Hashable, ...]) -> list[int]:
+    """The positions of several names. One name may stand for a list of one."""
+    if wanted is None:
+        return []
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    return [find_name(name, names) for name in (wanted if several else [wanted])]  # type: ignore[arg-type]
 
 
 def as_table(data: Any, categorical: Iterable[Hashable] = ()) -> Table:
-    """Type the columns of a DataFrame or 2-D array. An array's names are its positions."""
+    """Type the columns of a DataFrame or 2-D array. An array's names are its positions.
+
+    Numbers, dates, durations and ordered categories keep their order. Text, bool and unordered
+    categories are unordered, and so is every column that `categorical` names.
+    """
     if isinstance(data, Table):
-        return data
+        marked = find_names(categorical, data.names)
+        if all(data.categorical[position] for position in marked):
+            return data
+        kinds = [kind or position in marked for position, kind in enumerate(data.categorical)]
+        return _assemble(data.names, data.values.copy(), kinds, data.dates.difference(marked))
+
+    data = _rectangle(data)
+    check_size(*data.shape)
+    numeric = isinstance(data, np.ndarray) and data.dtype.kind in "iuf"
+    if not numeric:
+        return _from_frame(data, categorical)
+    names = tuple(range(data.shape[1]))
+    values = np.array(data.T, dtype=float, order="C")
+    if isinstance(data, np.ma.MaskedArray):
+        values[np.ma.getmaskarray(data).T] = np.nan
+    _check_finite(values, names, range(len(data)))
+    marked = find_names(categorical, names)
+    return _assemble(names, values, [position in marked for position in names], frozenset())
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    """Refuse an empty table, and one past the limits."""
+    if n_rows == 0 or n_columns == 0:
+        raise InputError(f"the table is empty: it has {n_rows} rows and {n_columns} columns")
+    if n_columns > MAX_COLUMNS:
+        raise InputError(
+            f"the table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}; "
+            "pick the ones you need, or transpose it if each row is a variable"
+        )
+    most_rows = min(MAX_ROWS, MAX_CELLS // n_columns)
+    if n_rows > most_rows:
+        raise InputError(
+            f"the table has more than {most_rows:,} rows, the limit at {n_columns:,} columns; "
+            "use a random sample of the rows"
+        )
+
+
+def check_names(names: Iterable[Hashable]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{count} columns are named {name!r}; give each its own name")
+
+
+def _rectangle(data: Any) -> Any:
+    """`data` as a DataFrame or a 2-D array."""
+    if isinstance(data, str | os.PathLike):
+        raise InputError(f"{str(data)!r} is not a table; read a file with akci.read_table(path)")
+    if hasattr(data, "to_pandas"):
+        data = data.to_pandas()
+    if isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
+        import pandas as pd
+
+        try:
+            return pd.DataFrame(data)
+        except ValueError as error:
+            raise InputError(f"these columns do not form a table: {error}") from None
+    if isinstance(data, np.ndarray) or hasattr(data, "iloc"):
+        rectangle = data
+    else:
+        try:
+            rectangle = np.asarray(data)
+        except ValueError:
+            raise InputError("the rows of the table have different lengths") from None
+        if rectangle.dtype.kind in "US":  # numpy would spell None and NaN as words
+            rectangle = np.asarray(data, dtype=object)
+    if rectangle.ndim != 2:
+        raise InputError(
+            "a table is a DataFrame or a 2-D array with one column a variable; "
+            f"this {type(data).__name__} has shape {rectangle.shape}"
+        )
+    return rectangle
+
+
+def _from_frame(data: Any, categorical: Iterable[Hashable]) -> Table:
+    import pandas as pd
+
+    from akci.tables.columns import encode
+
     frame = pd.DataFrame(data)
-    names = tuple(frame.columns)
-    marked = {find_name(name, names) for name in categorical}
+    names = tuple(frame.columns.tolist())
+    check_names(names)
+    marked = find_names(categorical, names)
     values = np.empty(frame.shape[::-1])
     kinds = []
     for position, (_, column) in enumerate(frame.items()):
-        kinds.append(position in marked or column.dtype.kind not in "iuf")
-        if kinds[-1]:
-            codes = pd.factorize(column)[0]
-            values[position] = np.where(codes < 0, np.nan, codes)
-        else:
-            values[position] = column.to_numpy(float, na_value=np.nan)
+        values[position], kind = encode(column, categorical=position in marked)
+        kinds.append(kind)
+    _check_finite(values, names, frame.index)
+    dates = frozenset(position for position, kind in enumerate(kinds) if kind == "date")
+    return _assemble(names, values, [kind == "category" for kind in kinds], dates)
+
+
+def _check_finite(values: np.ndarray, names: tuple[Hashable, ...], rows: Any) -> None:
+    infinite = np.isinf(values)
+    if infinite.any():
+        position, row = np.argwhere(infinite)[0]
+        raise InputError(
+            f"column {names[position]!r} is infinite in row {rows[row]}; "
+            "correct that value, or mark it as missing"
+        )
+
+
+def first_appearance_codes(column: Any) -> np.ndarray:
+    """0, 1, ... for the values in the order that they first appear, and NaN for NaN."""
+    import pandas as pd
+
+    codes = pd.factorize(column)[0]
+    return np.where(codes < 0, np.nan, codes)
+
+
+def _assemble(
+    names: tuple[Hashable, ...],
+    values: np.ndarray,
+    categorical: Iterable[bool],
+    dates: frozenset[int],
+) -> Table:
+    """A Table that takes over `values`."""
+    categorical = tuple(categorical)
+    for position, unordered in enumerate(categorical):
+        if unordered:
+            values[position] = first_appearance_codes(values[position])
     values.flags.writeable = False
-    return Table(names, values, tuple(kinds))
+    return Table(names, values, categorical, dates)
