@@ -96,6 +96,7 @@ def _observe(
     Those numbers are a function of the column. Were the latent values to act instead,
     conditioning on the column would not separate its parents from its children.
     """
+    column: np.ndarray
     match column_type:
         case "binary":
             column = latent > rng.uniform(-0.5, 0.5)
