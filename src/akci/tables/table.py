@@ -84,7 +84,7 @@ def as_table(data: Any, categorical: Iterable[Hashable] = ()) -> Table:
     values = np.array(data.T, dtype=float, order="C")
     if isinstance(data, np.ma.MaskedArray):
         values[np.ma.getmaskarray(data).T] = np.nan
-    _check_finite(values, names, range(len(data)))
+    check_finite(values, names, range(len(data)))
     marked = find_names(categorical, names)
     return _assemble(names, values, [position in marked for position in names], frozenset())
 
@@ -156,17 +156,18 @@ def _from_frame(data: Any, categorical: Iterable[Hashable]) -> Table:
     for position, (_, column) in enumerate(frame.items()):
         values[position], kind = encode(column, categorical=position in marked)
         kinds.append(kind)
-    _check_finite(values, names, frame.index)
+    check_finite(values, names, frame.index)
     dates = frozenset(position for position, kind in enumerate(kinds) if kind == "date")
     return _assemble(names, values, [kind == "category" for kind in kinds], dates)
 
 
-def _check_finite(values: np.ndarray, names: tuple[Hashable, ...], rows: Any) -> None:
+def check_finite(values: np.ndarray, names: tuple[Hashable, ...], rows: Any) -> None:
     infinite = np.isinf(values)
     if infinite.any():
         position, row = np.argwhere(infinite)[0]
+        unit = getattr(rows, "name", None) or "row"
         raise InputError(
-            f"column {names[position]!r} is infinite in row {rows[row]}; "
+            f"column {names[position]!r} is infinite in {unit} {rows[row]}; "
             "correct that value, or mark it as missing"
         )
 
