@@ -307,7 +307,7 @@ def _typed(column: pd.Series, marked: bool, decimal: str | None, notes: list[str
 
 
 def _clean_labels(column: pd.Series, notes: list[str]) -> pd.Series:
-    """One spelling for labels that differ only in spaces, capitals or a full stop: the commonest."""
+    """The commonest spelling of labels that differ only in spaces, capitals or a full stop."""
     spellings: dict[str, str] = {}
     cleaned, merged = {}, None
     for original in column.value_counts().index:

@@ -1,0 +1,220 @@
+"""Read a known graph from a file, to score a search against."""
+
+import csv
+import os
+import re
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+import networkx as nx
+import numpy as np
+
+from akci.errors import InputError
+from akci.graphs.marks import KINDS, as_graph, to_networkx
+
+MAX_FILE_BYTES = 200 * 2**20
+
+_FORWARD = {kind: kind for kind in KINDS} | {"->": "-->", "→": "-->", "--": "---", "<-->": "<->"}
+_BACKWARD = {"<--": "-->", "<-": "-->", "←": "-->", "<-o": "o->", "o--": "--o"}
+_ARROW = re.compile(r"\s(<-->|[<o-]-[>o-]|->|<-|--|→|←)\s|(-->|->|→)")
+_SOURCES = ("source", "from", "cause", "parent", "src", "tail", "node1", "start")
+_TARGETS = ("target", "to", "effect", "child", "dst", "head", "node2", "end")
+_FORMS = (
+    "use one edge a line (a --> b, or source,target), an adjacency matrix with a row for each "
+    "cause, Tetrad text or GraphML"
+)
+
+Lines = list[tuple[int, str]]
+Rows = list[tuple[int, list[str]]]
+
+
+def read_graph(path: str | os.PathLike[str]) -> nx.DiGraph:
+    """Read an edge list, an adjacency matrix (row = cause), Tetrad text or GraphML.
+
+    The nodes of a matrix that has no names are 0, 1, ...
+    """
+    path = Path(path)
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"it is over {MAX_FILE_BYTES >> 20} MiB, too large to be a graph")
+        if path.suffix.lower() == ".graphml":
+            return as_graph(_from_graphml(path))
+        return as_graph(_from_text(path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _from_graphml(path: Path) -> nx.Graph:
+    try:
+        graph = nx.read_graphml(path)
+    except (ParseError, nx.NetworkXError, LookupError, ValueError) as error:
+        raise InputError(f"it is not valid GraphML ({error})") from None
+    return nx.DiGraph(graph)
+
+
+def _from_text(text: str) -> nx.DiGraph:
+    lines = [
+        (number, line)
+        for number, line in enumerate(text.split("\n"), 1)
+        if line.strip(" \t,;") and not line.lstrip().startswith(("# ", "//"))
+    ]
+    if not lines:
+        raise InputError(f"the file is empty; {_FORMS}")
+    if any(line.strip().lower() == "graph nodes:" for _, line in lines):
+        return _from_tetrad(lines)
+    rows = _split(lines)
+    if graph := _from_matrix(rows):
+        return graph
+    has_header = _find_columns(rows) is not None
+    if not has_header and any(_ARROW.search(line) for _, line in lines):
+        graph = nx.DiGraph()
+        for number, line in lines:
+            _add_arrow(graph, number, line)
+        return graph
+    return _from_pairs(rows)
+
+
+def _split(lines: Lines) -> Rows:
+    """The cells of each line, by the separator that the most lines hold."""
+    counts = {mark: sum(mark in line for _, line in lines) for mark in "\t;,"}
+    separator = next((mark for mark in counts if counts[mark] > 0.7 * len(lines)), " ")
+    texts = (line if separator != " " else " ".join(line.split()) for _, line in lines)
+    reader = csv.reader((f"{text}\n" for text in texts), delimiter=separator, skipinitialspace=True)
+    rows = [(lines[reader.line_num - 1][0], [cell.strip() for cell in row]) for row in reader]
+    for _, row in rows:
+        while row and not row[-1]:
+            row.pop()
+    return [(number, row) for number, row in rows if row]
+
+
+def _add_edge(graph: nx.DiGraph, number: int, source: str, target: str, arrow: str) -> None:
+    if arrow in _BACKWARD:
+        source, target = target, source
+    kind = _FORWARD.get(arrow) or _BACKWARD.get(arrow)
+    if kind is None:
+        raise InputError(f"line {number} has the edge kind {arrow!r}; use {', '.join(KINDS)}")
+    if not source or not target:
+        raise InputError(f"line {number} lacks one end of its edge")
+    # A list of arcs writes an undirected edge as one arc each way.
+    if kind == "-->" and graph.has_edge(target, source):
+        if graph.edges[target, source]["kind"] in ("-->", "---"):
+            kind = graph.edges[target, source]["kind"] = "---"
+    elif graph.has_edge(source, target) and graph.edges[source, target]["kind"] != kind:
+        raise InputError(f"line {number} contradicts an earlier edge from {source!r} to {target!r}")
+    graph.add_edge(source, target, kind=kind)
+
+
+def _add_arrow(graph: nx.DiGraph, number: int, line: str) -> None:
+    """Add `a --> b`. What follows a tab, as in the command's own output, is a remark."""
+    arrow = _ARROW.search(line)
+    if not arrow:
+        raise InputError(f"line {number}, {line[:60]!r}, is not an edge such as a --> b")
+    source, target = line[: arrow.start()].strip(), line[arrow.end() :].strip().split("\t")[0]
+    if _ARROW.search(target):
+        raise InputError(f"line {number} has several edges; write one a line")
+    _add_edge(graph, number, source, target.strip(), arrow[0].strip())
+
+
+def _from_tetrad(lines: Lines) -> nx.DiGraph:
+    graph, section = nx.DiGraph(), ""
+    for number, line in lines:
+        line = line.strip()
+        if re.fullmatch(r"(?i)(graph \w+( \w+)?|\w+ triples.*):", line):
+            section = line.lower()
+        elif section == "graph nodes:":
+            names = (name.strip() for name in line.split(";" if ";" in line else ","))
+            graph.add_nodes_from(re.sub(r"^\((.+)\)$", r"\1", name) for name in names if name)
+        elif section == "graph edges:":
+            edge = re.sub(r"^\d+\.\s+", "", line)
+            for arrow in _ARROW.finditer(edge):
+                source, rest = edge[: arrow.start()].strip(), edge[arrow.end() :].strip()
+                # Tetrad may add properties, such as "dd nl", after the target.
+                ends = [len(rest), *(gap.start() for gap in re.finditer(r"\s", rest))]
+                target = max((rest[:end] for end in ends if rest[:end] in graph), default=None)
+                if source in graph and target:
+                    _add_edge(graph, number, source, target, arrow[0].strip())
+                    break
+            else:
+                raise InputError(
+                    f"line {number}, {line[:60]!r}, is not an edge between two of the graph's nodes"
+                )
+    return graph
+
+
+def _find_columns(rows: Rows) -> tuple[int, int, int, int | None] | None:
+    """The header's position, and its columns of sources, targets and kinds."""
+    for position, (_, row) in enumerate(rows[:10]):
+        column = {cell.lower().replace(" ", "").replace("_", ""): j for j, cell in enumerate(row)}
+        for source, target in zip(_SOURCES, _TARGETS, strict=True):
+            if source in column and target in column:
+                return position, column[source], column[target], column.get("kind")
+    return None
+
+
+def _from_pairs(rows: Rows) -> nx.DiGraph:
+    columns = _find_columns(rows)
+    header, source, target, kind = columns or (-1, 0, 1, None)
+    graph = nx.DiGraph()
+    for number, row in rows[header + 1 :]:
+        if len(row) <= max(source, target) or (not columns and len(row) > 2):
+            raise InputError(f"line {number} is not an edge or a row of a square matrix; {_FORMS}")
+        arrow = row[kind] if kind is not None and kind < len(row) else "-->"
+        _add_edge(graph, number, row[source], row[target], arrow)
+    return graph
+
+
+def _weight(cell: str) -> float | None:
+    """The number in a matrix's cell, or None for anything else."""
+    spelled = {"": "0", "false": "0", "true": "1"}.get(cell.lower(), cell)
+    try:
+        weight = float(spelled.replace(",", "."))
+    except ValueError:
+        return None
+    return weight if np.isfinite(weight) else None
+
+
+def _from_matrix(rows: Rows) -> nx.DiGraph | None:
+    """The graph of a square matrix with names on top, on the left, both or neither."""
+    cells = [row for _, row in rows]
+    while len(cells) > 1 and len(cells[0]) == 1:  # titles
+        cells = cells[1:]
+    if len(cells) < 2:
+        return None
+    top, body = cells[0], cells[1:]
+    labels = [row[0] for row in body]
+    names: Sequence[Hashable]
+    if len(labels) > 1 and len(top) <= len(labels) + 1 and _same_names(top[-len(labels) :], labels):
+        names = top[-len(labels) :]
+        by_label = {row[0]: row[1:] for row in body}
+        grid = [by_label[name] for name in top[-len(labels) :]]
+    elif all(len(row) == len(body) for row in cells) and len(set(top)) == len(top):
+        names, grid = top, body
+    elif all(len(row) == len(cells) for row in cells):
+        names, grid = range(len(cells)), cells
+    else:
+        return None
+    size = len(names)
+    weights = np.array([[*map(_weight, (row + [""] * size)[:size])] for row in grid], dtype=float)
+    # Two or three edges between numbered nodes also form a square, but not with a zero diagonal.
+    if (
+        max(map(len, grid)) > size
+        or np.isnan(weights).any()
+        or size == 2
+        and weights.diagonal().any()
+    ):
+        return None
+    if ((weights != 0) == (weights.T != 0)).all() and {-1} <= set(weights.flat) <= {-1, 0, 1, 2}:
+        return to_networkx(weights.T.astype(int), names)  # causal-learn's matrix of edge marks
+    graph = nx.DiGraph()
+    graph.add_nodes_from(names)
+    graph.add_edges_from((names[i], names[j]) for i, j in np.argwhere(weights).tolist())
+    return graph
+
+
+def _same_names(top: list[str], left: list[str]) -> bool:
+    return len(set(top)) == len(left) and set(top) == set(left)
