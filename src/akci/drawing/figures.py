@@ -71,7 +71,7 @@ class _Picture:
     def __init__(self, result_or_graph: Any, against: Any, aspect: float):
         graph = as_graph(result_or_graph)
         if against is None:
-            graphs, scale = [graph], WidthScale.of([graph])
+            graphs, scale = [graph], WidthScale.of(graph)
             self.strokes = strokes_of(graph, scale)
         else:
             graphs, scale = [as_graph(against), graph], None

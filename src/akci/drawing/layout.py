@@ -14,14 +14,17 @@ import numpy as np
 import pygraphviz
 
 from akci.drawing.ports import MARK_LENGTH, PORT_GAP, spread_ends
+from akci.errors import InputError
 from akci.graphs.marks import edge_list, name_order
 
 Pair = tuple[Hashable, Hashable]
 Sizes = Mapping[Hashable, tuple[float, float]]
 
-_NODE_GAP, _MIN_LAYER_GAP, _PART_GAP = 12.0, 32.0, 22.0
+_NODE_GAP, _MIN_LAYER_GAP, _PART_GAP = 6.0, 28.0, 22.0
+_CLEARANCE = 3.5  # dot sees each box larger by this on every side, so no edge brushes a node.
 _COLUMN_WIDTH = 340.0  # A drawing no wider than this prints at full size.
-_MANY_EDGES = 600  # The effort spent on a layout is bounded by what this many edges take.
+_MUCH_WORK = 3000  # About a second of dot, in the unit of `_work`.
+_TOO_MUCH_WORK = 15_000
 _POINTS_PER_INCH = 72
 
 
@@ -117,26 +120,39 @@ def _best_layering(dag: nx.DiGraph, sizes: Sizes, aspect: float) -> Layout:
         node: _room_for_ends(sizes[node], max(dag.in_degree(node), dag.out_degree(node)))
         for node in dag
     }
-    first = _run_dot(dag, sizes, None, _MIN_LAYER_GAP, seed=0)
+    generations = enumerate(nx.topological_generations(dag))
+    work = _work(dag, {node: row for row, nodes in generations for node in nodes})
+    if work > _TOO_MUCH_WORK:
+        raise InputError(
+            f"a graph with {len(dag.edges):,} edges among {len(dag):,} nodes is too dense to draw; "
+            "draw a part of it, such as result.graph.subgraph(names)"
+        )
+    first = _run_dot(dag, sizes, hurried=work > _MUCH_WORK)
     layerings = [_stagger(first, math.inf)]
-    if first.width > max(_COLUMN_WIDTH, aspect * first.height) and len(dag.edges) <= _MANY_EDGES:
-        layerings += [_stagger(first, first.width / parts) for parts in (2, 3, 4.5, 7)]
-    n_shuffles = np.clip(_MANY_EDGES // (len(layerings) * len(dag.edges)), 1, 10)
+    if first.width > max(_COLUMN_WIDTH, aspect * first.height):
+        layerings += [_stagger(first, first.width / parts) for parts in (1.7, 2.5, 4)]
+    height = max(first.width, _COLUMN_WIDTH) / aspect
     candidates = []
     for rows in layerings:
         # Spare height goes between the layers, where it makes long edges less flat.
-        gap = np.clip(
-            first.width / aspect / (max(rows.values()) + 1) - 30,
-            _MIN_LAYER_GAP,
-            40 + len(dag.edges) / 3,
-        )
-        candidates += [_run_dot(dag, sizes, rows, gap, seed) for seed in range(n_shuffles)]
-    best = min(candidates, key=lambda layout: _cost(layout, aspect))
+        gap = height / (max(rows.values()) + 1) - 30
+        gap = np.clip(gap, _MIN_LAYER_GAP, min(30 + len(dag.edges) / 1.5, 120))
+        n_runs = min(12, math.ceil(_MUCH_WORK / len(layerings) / _work(dag, rows)))
+        if _work(dag, rows) < 2 * _MUCH_WORK:
+            candidates += [
+                _run_dot(dag, sizes, rows, gap, seed, n_runs == 1) for seed in range(n_runs)
+            ]
+    best = min(candidates or [first], key=lambda layout: _cost(layout, aspect))
     for node in dag:
         leaving = [best.routes[arc] for arc in dag.out_edges(node)]
         arriving = [best.routes[arc][::-1] for arc in dag.in_edges(node)]
         spread_ends(leaving + arriving, best.centres[node], sizes[node])
     return best
+
+
+def _work(dag: nx.DiGraph, rows: Mapping[Hashable, int]) -> int:
+    """dot's time depends on how many gaps between layers the edges cross."""
+    return sum(rows[lower] - rows[upper] for upper, lower in dag.edges)
 
 
 def _room_for_ends(size: tuple[float, float], n_ends: int) -> tuple[float, float]:
@@ -145,9 +161,10 @@ def _room_for_ends(size: tuple[float, float], n_ends: int) -> tuple[float, float
 
 
 def _cost(layout: Layout, aspect: float) -> float:
-    """Small print and crossings both make a drawing hard to read."""
+    """Small print, crossings and long edges all make a drawing hard to read."""
     tangle = count_crossings(layout) + len(layout.routes) / 2
-    return max(_COLUMN_WIDTH, _extent(layout, aspect)) ** 1.5 * tangle
+    length = sum(np.hypot(*np.diff(route, axis=0).T).sum() for route in layout.routes.values())
+    return max(_COLUMN_WIDTH, _extent(layout, aspect)) * tangle * math.sqrt(length)
 
 
 def _stagger(layout: Layout, row_width: float) -> dict[Hashable, int]:
@@ -158,7 +175,7 @@ def _stagger(layout: Layout, row_width: float) -> dict[Hashable, int]:
     rows: dict[Hashable, int] = {}
     top = 0
     for _, layer in sorted(layers.items(), reverse=True):
-        width = sum(layout.sizes[node][0] + _NODE_GAP for node in layer)
+        width = sum(layout.sizes[node][0] + _NODE_GAP + 2 * _CLEARANCE for node in layer)
         n_rows = min(len(layer), int(width / row_width) + 1)
         rows |= {node: top + i % n_rows for i, node in enumerate(layer)}
         top += n_rows
@@ -166,20 +183,27 @@ def _stagger(layout: Layout, row_width: float) -> dict[Hashable, int]:
 
 
 def _run_dot(
-    dag: nx.DiGraph, sizes: Sizes, rows: Mapping[Hashable, int] | None, layer_gap: float, seed: int
+    dag: nx.DiGraph,
+    sizes: Sizes,
+    rows: Mapping[Hashable, int] | None = None,
+    layer_gap: float = 60,
+    seed: int = 0,
+    hurried: bool = False,
 ) -> Layout:
+    """The seed shuffles the input, and an odd one also squeezes the result sideways."""
     shuffle = np.random.default_rng(seed).permutation
     nodes, arcs = list(dag), list(dag.edges)
     number = dict(zip(nodes, shuffle(len(nodes)).tolist(), strict=True))
     lines = [
         f"digraph {{ nodesep={_NODE_GAP / _POINTS_PER_INCH:.3f}",
         f"ranksep={layer_gap / _POINTS_PER_INCH:.3f}",
-        "nslimit=1 mclimit=0.1" if len(arcs) > _MANY_EDGES else "",
+        'ratio=compress size="1,1000"' if seed % 2 else "",
+        "nslimit=1 mclimit=0.1" if hurried else "",
         'node [shape=box fixedsize=true label=""]',
         f"edge [dir=both arrowsize={MARK_LENGTH / 10} penwidth=0]",
     ]
     for node in sorted(nodes, key=number.__getitem__):
-        width, height = np.divide(sizes[node], _POINTS_PER_INCH)
+        width, height = np.add(sizes[node], 2 * _CLEARANCE) / _POINTS_PER_INCH
         lines.append(f"{number[node]} [width={width:.3f} height={height:.3f}]")
     for upper, lower in (arcs[i] for i in shuffle(len(arcs))):
         span = rows[lower] - rows[upper] if rows else 1
@@ -202,12 +226,15 @@ def _points(text: str) -> np.ndarray:
 
 
 def count_crossings(layout: Layout) -> int:
-    """How often two edges swap sides on their way from one layer to the next."""
-    heights = np.unique([round(y) for _, y in layout.centres.values()])
+    """How often two edges swap sides on their way down."""
+    heights = np.arange(0, layout.height, 5.0)
     xs = np.full((len(heights), len(layout.routes)), np.nan)
-    for column, ((upper, lower), route) in enumerate(layout.routes.items()):
-        x, y = np.array([layout.centres[lower], *route[-2:0:-1], layout.centres[upper]]).T
-        xs[:, column] = np.interp(heights, y.round(), x, left=np.nan, right=np.nan)
+    t = np.linspace(0, 1, 6)[:, None]
+    bezier = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
+    for column, route in enumerate(layout.routes.values()):
+        pieces = [bezier @ route[i : i + 4] for i in range(1, len(route) - 2, 3)]
+        x, y = np.vstack([route[0], *pieces, route[-1]])[::-1].T
+        xs[:, column] = np.interp(heights, np.maximum.accumulate(y), x, np.nan, np.nan)
     crossings = 0
     for below, above in zip(xs, xs[1:], strict=False):
         spanning = ~np.isnan(below + above)

@@ -66,9 +66,9 @@ class WidthScale:
     largest: float
 
     @classmethod
-    def of(cls, graphs: Sequence[nx.DiGraph]) -> "WidthScale | None":
+    def of(cls, graph: nx.DiGraph) -> "WidthScale | None":
         for attribute in ("frequency", "strength"):
-            values = [_size(arc, attribute) for graph in graphs for *_, arc in graph.edges.data()]
+            values = [_size(arc, attribute) for *_, arc in graph.edges.data()]
             if known := [value for value in values if value is not None]:
                 return cls(attribute, max(1, *known))
         return None
