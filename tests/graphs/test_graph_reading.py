@@ -5,8 +5,9 @@ import pytest
 from damage import damage
 
 from akci.errors import InputError
-from akci.graphs.marks import edge_list
+from akci.graphs.marks import as_graph, edge_list
 from akci.graphs.reading import read_graph
+from akci.graphs.writing import WRITERS
 
 EDGES = [("a", "b", "-->"), ("b", "c d", "---")]
 GRAPHML = "\n".join(nx.generate_graphml(nx.DiGraph([("a", "b"), ("b", "c d"), ("c d", "b")])))
@@ -35,6 +36,12 @@ def read(tmp_path, content, name="truth.txt"):
 @pytest.mark.parametrize("name", FILES)
 def test_every_form_gives_the_same_graph(tmp_path, name):
     assert edge_list(read(tmp_path, FILES[name], name)) == EDGES
+
+
+@pytest.mark.parametrize("format", ["csv", "tetrad", "graphml"])
+def test_our_own_files_read_back(tmp_path, format):
+    graph = as_graph(nx.DiGraph([("=a;b", 'c "d"'), ('c "d"', "e --> f"), ("e --> f", 'c "d"')]))
+    assert edge_list(read(tmp_path, WRITERS[format](graph), f"g.{format}")) == edge_list(graph)
 
 
 def test_numbers_as_names_and_as_a_bare_matrix(tmp_path):

@@ -114,10 +114,10 @@ def _add_arrow(graph: nx.DiGraph, number: int, line: str) -> None:
     arrow = _ARROW.search(line)
     if not arrow:
         raise InputError(f"line {number}, {line[:60]!r}, is not an edge such as a --> b")
-    source, target = line[: arrow.start()].strip(), line[arrow.end() :].strip().split("\t")[0]
+    source, target = line[: arrow.start()], line[arrow.end() :].strip().split("\t")[0]
     if _ARROW.search(target):
         raise InputError(f"line {number} has several edges; write one a line")
-    _add_edge(graph, number, source, target.strip(), arrow[0].strip())
+    _add_edge(graph, number, _unquote(source), _unquote(target), arrow[0].strip())
 
 
 def _from_tetrad(lines: Lines) -> nx.DiGraph:
@@ -127,15 +127,16 @@ def _from_tetrad(lines: Lines) -> nx.DiGraph:
         if re.fullmatch(r"(?i)(graph \w+( \w+)?|\w+ triples.*):", line):
             section = line.lower()
         elif section == "graph nodes:":
-            names = (name.strip() for name in line.split(";" if ";" in line else ","))
-            graph.add_nodes_from(re.sub(r"^\((.+)\)$", r"\1", name) for name in names if name)
+            separator = ";" if ";" in line or '"' in line else ","
+            names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            graph.add_nodes_from(name.strip() for name in names if name.strip())
         elif section == "graph edges:":
             edge = re.sub(r"^\d+\.\s+", "", line)
             for arrow in _ARROW.finditer(edge):
-                source, rest = edge[: arrow.start()].strip(), edge[arrow.end() :].strip()
+                source, rest = _unquote(edge[: arrow.start()]), edge[arrow.end() :].strip()
                 # Tetrad may add properties, such as "dd nl", after the target.
                 ends = [len(rest), *(gap.start() for gap in re.finditer(r"\s", rest))]
-                target = max((rest[:end] for end in ends if rest[:end] in graph), default=None)
+                target = max(filter(graph.has_node, (_unquote(rest[:e]) for e in ends)), default="")
                 if source in graph and target:
                     _add_edge(graph, number, source, target, arrow[0].strip())
                     break
@@ -144,6 +145,11 @@ def _from_tetrad(lines: Lines) -> nx.DiGraph:
                     f"line {number}, {line[:60]!r}, is not an edge between two of the graph's nodes"
                 )
     return graph
+
+
+def _unquote(name: str) -> str:
+    quoted = re.fullmatch('"(.*)"', name.strip())
+    return (quoted[1].replace('""', '"') if quoted else name).strip()
 
 
 def _find_columns(rows: Rows) -> tuple[int, int, int, int | None] | None:
@@ -164,7 +170,9 @@ def _from_pairs(rows: Rows) -> nx.DiGraph:
         if len(row) <= max(source, target) or (not columns and len(row) > 2):
             raise InputError(f"line {number} is not an edge or a row of a square matrix; {_FORMS}")
         arrow = row[kind] if kind is not None and kind < len(row) else "-->"
-        _add_edge(graph, number, row[source], row[target], arrow)
+        # An apostrophe keeps a spreadsheet from running a cell such as -x as a formula.
+        cells = (re.sub(r"^'(?=[=+@-])", "", cell) for cell in (row[source], row[target], arrow))
+        _add_edge(graph, number, *cells)
     return graph
 
 

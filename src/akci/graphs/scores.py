@@ -5,6 +5,15 @@ import numpy as np
 
 from akci.graphs.marks import ARROW, from_networkx
 
+SCORES = (
+    *(
+        f"{what}_{how}"
+        for what in ("adjacency", "arrowhead")
+        for how in ("precision", "recall", "f1")
+    ),
+    "shd",
+)
+
 
 def score(graph: nx.DiGraph, truth: nx.DiGraph) -> dict[str, float]:
     """Precision, recall and F1 of adjacencies and of arrowheads, and `shd`.

@@ -1,0 +1,147 @@
+"""What each command does. Every one imports its own heavy parts, to start quickly."""
+
+import sys
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+
+from akci.cli.output import OutputFolder, say
+from akci.errors import InputError
+from akci.tables.reading import read_table
+from akci.tables.table import find_names
+
+_READING = (
+    *("columns", "drop", "categorical"),
+    *("sheet", "header_line", "separator", "decimal", "encoding"),
+)
+_SIMULATION = ("n_graphs", "n_columns", "n_rows", "degree")
+
+
+def run_discover(options: Namespace) -> None:
+    from akci.resampling import check_resampling, stability
+    from akci.search.discovery import discover
+
+    search = _search_settings(options, "test", "selection_bias", "n_jobs")
+    if "resamples" in options:
+        check_resampling(options.resamples)
+    if "check" in options and search.get("algorithm") == "fci":
+        raise InputError("--check needs a CPDAG; use it with --algorithm pc or pc-refined")
+    frame = _read(options)
+    if frame.shape[1] < 2:
+        raise InputError(
+            f"{options.file}: a graph needs two columns, and there is only {frame.columns[0]!r}; "
+            "if the file has more, name its separator with --separator"
+        )
+    pairs = getattr(options, "explain", [])
+    for pair in pairs:
+        find_names(pair, tuple(frame.columns))
+    folder = OutputFolder.of(options)
+
+    result = discover(frame, notify=_note, **search)
+    result.notes[:0] = frame.attrs["notes"]
+    say(
+        f"{len(result.edges):,} edges among {frame.shape[1]:,} columns, from {len(frame):,} rows "
+        f"and {result.n_questions:,} tests in {result.seconds:.2f} s."
+    )
+    stable = stability(frame, options.resamples, **search) if "resamples" in options else None
+    _print_edges(result.edges, stable)
+    for pair in pairs:
+        say(result.explain(*pair))
+    check = result.markov_check() if "check" in options else None
+    if check is not None:
+        say(str(check))
+    if folder:
+        folder.write_discovery(result, stable, check)
+
+
+def run_test(options: Namespace) -> None:
+    from akci.oracle import Oracle
+
+    given = getattr(options, "given", [])
+    options.columns = [options.x, options.y, *given]
+    oracle = Oracle(_read(options), **_given(options, "rng", "variant"))
+    result = oracle.test(options.x, options.y, given)
+    print(
+        f"pvalue={result.pvalue:.4g} statistic={result.statistic:.4g} "
+        f"strength={result.strength:.2f} n={result.n}"
+    )
+    condition = f" given {', '.join(given)}" if given else ""
+    verdict = "evidence" if result.pvalue <= 0.05 else "no evidence"
+    say(f"At the 0.05 level there is {verdict} that {options.x} depends on {options.y}{condition}.")
+
+
+def run_compare(options: Namespace) -> None:
+    from akci.comparison import compare, compare_simulated
+    from akci.simulation import FAMILIES
+
+    settings = _search_settings(options, "tests", "time_limit", "memory_limit")
+    if ("file" in options) == ("families" in options):
+        raise InputError("give either a FILE or --simulate; see `akci compare --help`")
+    comparison: Any
+    if "file" in options:
+        if _given(options, *_SIMULATION):
+            raise InputError("--graphs, --nodes, --rows and --degree go with --simulate")
+        frame = _read(options)
+        folder = OutputFolder.of(options)
+        comparison = compare(frame, notify=say, **settings, **_given(options, "truth"))
+    else:
+        if stray := _given(options, "truth", "knowledge", *_READING):
+            raise InputError(f"--{next(iter(stray)).replace('_', '-')} goes with a FILE")
+        folder = OutputFolder.of(options)
+        settings |= _given(options, *_SIMULATION)
+        comparison = compare_simulated(
+            families=options.families or FAMILIES, notify=say, **settings
+        )
+    print(comparison.summary())
+    if folder:
+        folder.write_comparison(comparison)
+
+
+def _given(options: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names if name in options}
+
+
+def _search_settings(options: Namespace, *more: str) -> dict[str, Any]:
+    from akci.search.knowledge import Knowledge
+
+    settings = _given(options, "algorithm", "alpha", "max_depth", "rng", *more)
+    if "knowledge" in options:
+        settings["knowledge"] = Knowledge.read(options.knowledge)
+    return settings
+
+
+def _read(options: Namespace) -> pd.DataFrame:
+    frame = read_table(options.file, **_given(options, *_READING))
+    for note in frame.attrs["notes"]:
+        _note(note)
+    return frame
+
+
+def _note(sentence: str) -> None:
+    say(f"Note: {sentence}")
+
+
+def _print_edges(edges: pd.DataFrame, stable: Any) -> None:
+    """A tab parts each edge from its figures, so that a name may hold spaces."""
+    seen = (
+        {}
+        if stable is None
+        else {frozenset((e.source, e.target)): e for e in stable.edges.itertuples()}
+    )
+    drawn = [f"{edge.source} {edge.kind} {edge.target}" for edge in edges.itertuples()]
+    width = max(map(len, drawn), default=0) if sys.stdout.isatty() else 0
+    for text, edge in zip(drawn, edges.itertuples(), strict=True):
+        figures = f"p={edge.pvalue:<8.2g} strength={edge.strength:.2f}"
+        figures = "not tested" if pd.isna(edge.pvalue) else figures
+        if stable is not None:
+            counted = seen.pop(frozenset((edge.source, edge.target)), None)
+            figures += f"  frequency={counted.frequency if counted else 0:.2f}"
+        print(f"{text:{width}}\t{figures}")
+    sys.stdout.flush()
+    for edge in seen.values():
+        if edge.frequency > stable.threshold:
+            _note(
+                f"{edge.source} {edge.kind} {edge.target} is not in this graph, but is in "
+                f"{edge.frequency:.0%} of the resamples."
+            )

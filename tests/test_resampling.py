@@ -1,0 +1,113 @@
+import joblib
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from akci.oracle import Oracle
+
+from akci import resampling
+from akci.errors import InputError
+from akci.graphs.marks import as_graph, edge_list
+from akci.resampling import stability
+from akci.search.knowledge import Knowledge
+
+A, B, NOISE, ALONE = np.random.default_rng(0).normal(size=(4, 400))
+COLLIDER = pd.DataFrame({"z": A, "b": B, "c": A + B + NOISE / 2, "alone": ALONE})
+
+
+@pytest.fixture(scope="module")
+def serial():
+    return stability(COLLIDER, 8, n_jobs=1)
+
+
+def with_graphs(monkeypatch, graphs, **settings):
+    monkeypatch.setattr(resampling, "_searches", lambda *_: (as_graph(g) for g in graphs))
+    return stability(COLLIDER, len(graphs), **settings)
+
+
+def test_strong_edges_are_stable(serial):
+    assert edge_list(serial.graph) == [("b", "c", "-->"), ("z", "c", "-->")]
+    assert list(serial.graph) == list(COLLIDER)
+    assert serial.graph["z"]["c"]["frequency"] == 1
+
+
+def test_each_search_sees_its_own_half_with_no_row_twice(monkeypatch):
+    seen, discover = [], resampling.discover
+    monkeypatch.setattr(
+        resampling, "discover", lambda t, **s: seen.append(t.values[0]) or discover(t, **s)
+    )
+    stability(COLLIDER, 3, n_jobs=1)
+    assert [len(set(values) & set(A)) for values in seen] == [200] * 3
+    assert len({values.tobytes() for values in seen}) == 3
+
+
+def test_the_seed_alone_decides_the_result():
+    def edges(table, **settings):
+        return stability(table, 4, alpha=0.5, **settings).edges
+
+    first = edges(COLLIDER)
+    assert edges(COLLIDER.iloc[:, ::-1]).equals(first)
+    assert edges(COLLIDER, test=Oracle(COLLIDER)).equals(first)
+    assert not edges(COLLIDER, rng=1).equals(first)
+
+
+def test_processes_give_the_same_result(serial):
+    assert stability(COLLIDER, 8, n_jobs=2).edges.equals(serial.edges)
+
+
+def test_a_dask_cluster_gives_the_same_result(serial):
+    distributed = pytest.importorskip("distributed")
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
+    with (
+        distributed.LocalCluster(n_workers=1, **settings) as cluster,
+        distributed.Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
+        assert stability(COLLIDER, 8).edges.equals(serial.edges)
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
+
+
+def test_orientations_are_counted_from_source_to_target(monkeypatch):
+    edges = [[("z", "b")], [("z", "b")], [("b", "z")], [("z", "b"), ("b", "z")], [("b", "c")]]
+    result = with_graphs(monkeypatch, [nx.DiGraph(e) for e in edges])
+    assert result.edges.to_dict("records")[0] == {
+        "source": "z", "target": "b", "kind": "-->", "frequency": 0.8,
+        "-->": 0.4, "<--": 0.2, "---": 0.2,
+    }
+    assert edge_list(result.graph) == [("z", "b", "-->")]
+
+
+def test_a_vote_makes_no_cycle_and_breaks_no_tie(monkeypatch):
+    ring = [("z", "b"), ("b", "c"), ("c", "z")]
+    graphs = [nx.DiGraph([ring[k % 3], ring[k % 3 - 1]]) for k in range(6)]
+    for k, graph in enumerate(graphs):
+        graph.add_edge(*("z", "alone")[:: (-1) ** k])
+    kinds = [kind for *_, kind in edge_list(with_graphs(monkeypatch, graphs).graph)]
+    assert kinds[0] == "---" and sorted(kinds[1:]) == ["---", "-->", "-->"]
+
+
+def test_a_counter_stays_out_of_every_subsample():
+    table = COLLIDER.sort_values("c").assign(n=np.arange(400))
+    result = stability(table, 3, fraction=0.3, knowledge=Knowledge([["n"], ["c"]]))
+    assert "n" not in {*result.edges.source, *result.edges.target}
+    assert "counter" in result.notes[0]
+
+
+def test_no_edges_at_all():
+    result = stability(COLLIDER[["z", "alone"]], 2, alpha=1e-6, algorithm="fci")
+    assert result.edges.empty and len(result.graph) == 2
+    assert "0 of the 0" in result.summary()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"n_resamples": 0}, "at least 1"),
+        ({"fraction": 2}, "fraction"),
+        ({"threshold": 1}, "threshold"),
+        ({"test": lambda x, y, given: 0.5}, "cannot see the subsamples"),
+    ],
+)
+def test_bad_settings(settings, message):
+    with pytest.raises(InputError, match=message):
+        stability(COLLIDER, **settings)
