@@ -71,8 +71,13 @@ def test_orientations_are_counted_from_source_to_target(monkeypatch):
     edges = [[("z", "b")], [("z", "b")], [("b", "z")], [("z", "b"), ("b", "z")], [("b", "c")]]
     result = with_graphs(monkeypatch, [nx.DiGraph(e) for e in edges])
     assert result.edges.to_dict("records")[0] == {
-        "source": "z", "target": "b", "kind": "-->", "frequency": 0.8,
-        "-->": 0.4, "<--": 0.2, "---": 0.2,
+        "source": "z",
+        "target": "b",
+        "kind": "-->",
+        "frequency": 0.8,
+        "-->": 0.4,
+        "<--": 0.2,
+        "---": 0.2,
     }
     assert edge_list(result.graph) == [("z", "b", "-->")]
 

@@ -1,4 +1,5 @@
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -26,15 +27,15 @@ def akci(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     TABLE.to_csv("t.csv", sep=";", decimal=",")
 
-    def run(*arguments, status=0):
-        assert main(arguments) == status
+    def run(arguments, status=0):
+        assert main(shlex.split(arguments)) == status
         return capsys.readouterr()
 
     return run
 
 
 def test_discover_prints_edges_alone_on_standard_output(akci, tmp_path):
-    out, err = akci("discover", "t.csv", "--explain", "b", "=z", "--check")
+    out, err = akci("discover t.csv --explain b =z --check")
     assert [line.split("\t")[0] for line in out.splitlines()] == ["=z --> my c", "b --> my c"]
     for remark in ["saved index", "'same' is constant", "not adjacent", "Markov check"]:
         assert remark in err
@@ -45,7 +46,7 @@ def test_discover_prints_edges_alone_on_standard_output(akci, tmp_path):
 def test_options_reach_the_search_and_every_file_is_written(akci, tmp_path):
     (tmp_path / "k.toml").write_text('tiers = [["b"], ["my c"]]')
     options = "--algorithm fci --alpha 0.01 --max-depth 1 --seed 3 --jobs 1 --knowledge k.toml"
-    out, _ = akci("discover", "t.csv", *f"{options} --drop same --resamples 3 --out a/b".split())
+    out, _ = akci(f"discover t.csv {options} --drop same --resamples 3 --out a/b")
     assert out.startswith("=z o-> my c") and "frequency=1.00" in out
     result = load("a/b/result.json")
     expected = {"algorithm": "fci", "alpha": 0.01, "max_depth": 1, "rng": 3}
@@ -60,7 +61,7 @@ def test_options_reach_the_search_and_every_file_is_written(akci, tmp_path):
 
 
 def test_test_prints_the_oracles_pvalue(akci):
-    out, _ = akci("test", "t.csv", "=z", "b", "--given", "my c", "--seed", "2")
+    out, _ = akci("test t.csv =z b --given 'my c' --seed 2")
     figures = dict(word.split("=") for word in out.split())
     expected = Oracle(TABLE, rng=2)("=z", "b", ["my c"])
     assert float(figures["pvalue"]) == pytest.approx(expected, rel=1e-3, abs=0)
@@ -69,14 +70,14 @@ def test_test_prints_the_oracles_pvalue(akci):
 
 def test_compare_scores_against_a_file(akci, tmp_path):
     (tmp_path / "truth.txt").write_text("=z --> my c\nb --> my c\n")
-    out, _ = akci(*["compare", "t.csv", "--tests", "akci", "--alpha", ".01", ".05", "--truth", "truth.txt", "--out", "o"])
+    out, _ = akci("compare t.csv --tests akci --alpha .01 .05 --truth truth.txt --out o")
     assert out.split("\n")[0].split()[-1] == "shd"
     assert pd.read_csv("o/comparison.csv").shd.tolist() == [0, 0]
     assert {"graphs.svg", "scores.png", "disagreements.csv"} <= set(os.listdir("o"))
 
 
 def test_compare_on_simulations(akci):
-    out, _ = akci(*["compare", "--simulate", "linear", "--tests", "akci", "--graphs", "2", "--nodes", "4", "--rows", "99"])
+    out, _ = akci("compare --simulate linear --tests akci --graphs 2 --nodes 4 --rows 99")
     assert "linear" in out and "±" in out
 
 
@@ -102,7 +103,7 @@ def test_compare_on_simulations(akci):
     ],
 )
 def test_bad_input_exits_with_2_and_one_message(akci, arguments, message):
-    out, err = akci(*arguments.split(), status=2)
+    out, err = akci(arguments, status=2)
     (line,) = [line for line in err.splitlines() if not line.startswith("Note: ")]
     assert out == "" and line.startswith("akci: ") and message in line
 

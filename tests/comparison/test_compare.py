@@ -78,20 +78,24 @@ def test_peers_repeat_and_leave_the_global_generator_alone():
 
 @pytest.mark.parametrize("test", ["akci", "fisherz"])
 def test_a_sweep_gives_the_graphs_of_separate_searches(test):
-    comparison = here(FRAME, [test], alpha=[0.3, 1e-6, 0.01])
+    table, _ = simulate(8, 200, degree=4)
+    comparison = here(table, [test], alpha=[0.3, 1e-6, 0.01])
     assert comparison.table.alpha.tolist() == [1e-6, 0.01, 0.3]
     for alpha, graph in zip(comparison.table.alpha, comparison.graphs.values(), strict=True):
-        assert edge_list(graph) == edge_list(discover(FRAME, test=test, alpha=alpha).graph)
+        assert edge_list(graph) == edge_list(discover(table, test=test, alpha=alpha).graph)
 
 
-def test_a_sweep_asks_no_question_twice():
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_sweep_asks_no_question_twice(monkeypatch, by_name):
     asked, fisherz = Counter(), cit.CIT(FRAME.to_numpy(), "fisherz")
 
     def counting(x, y, given):
         asked[frozenset([x, y]), frozenset(given)] += 1
-        return fisherz(int(x[1]), int(y[1]), [int(z[1]) for z in given])
+        return fisherz(x, y, given)
 
-    questions = here(FRAME, counting, alpha=[0.001, 0.01, 0.05]).table.questions
+    monkeypatch.setitem(cit._custom_ci_tests, "counting", lambda data: counting)
+    test = "counting" if by_name else counting
+    questions = here(FRAME.to_numpy(), test, alpha=[0.001, 0.01, 0.05]).table.questions
     assert set(asked.values()) == {1}
     assert len(asked) < 0.5 * questions.sum()
 

@@ -1,6 +1,5 @@
 """The `akci` command. Results go to standard output, and all else to standard error."""
 
-import os
 import sys
 from collections.abc import Sequence
 
@@ -14,14 +13,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = build_parser().parse_args(argv)
         from akci.cli import commands  # only now, so that --help does not wait for numpy
 
-        if hasattr(sys.stdout, "reconfigure"):  # a name must not fail on a narrow code page
-            sys.stdout.reconfigure(errors="backslashreplace")
         getattr(commands, f"run_{options.command}")(options)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader, such as `head`, has what it wanted. Python would complain again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except InputError as error:
         return _fail(str(error), 2)
     except OSError as error:

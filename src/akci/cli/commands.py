@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from akci.cli.output import OutputFolder, say
+from akci.cli.output import OutputFolder, say, show
 from akci.errors import InputError
 from akci.tables.reading import read_table
 from akci.tables.table import find_names
@@ -62,7 +62,7 @@ def run_test(options: Namespace) -> None:
     options.columns = [options.x, options.y, *given]
     oracle = Oracle(_read(options), **_given(options, "rng", "variant"))
     result = oracle.test(options.x, options.y, given)
-    print(
+    show(
         f"pvalue={result.pvalue:.4g} statistic={result.statistic:.4g} "
         f"strength={result.strength:.2f} n={result.n}"
     )
@@ -93,7 +93,7 @@ def run_compare(options: Namespace) -> None:
         comparison = compare_simulated(
             families=options.families or FAMILIES, notify=say, **settings
         )
-    print(comparison.summary())
+    show(comparison.summary())
     if folder:
         folder.write_comparison(comparison)
 
@@ -137,8 +137,7 @@ def _print_edges(edges: pd.DataFrame, stable: Any) -> None:
         if stable is not None:
             counted = seen.pop(frozenset((edge.source, edge.target)), None)
             figures += f"  frequency={counted.frequency if counted else 0:.2f}"
-        print(f"{text:{width}}\t{figures}")
-    sys.stdout.flush()
+        show(f"{text:{width}}\t{figures}")
     for edge in seen.values():
         if edge.frequency > stable.threshold:
             _note(

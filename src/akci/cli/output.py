@@ -1,5 +1,6 @@
-"""The files that `--out` writes."""
+"""What the command prints, and the files that `--out` writes."""
 
+import os
 import re
 import sys
 from argparse import Namespace
@@ -25,7 +26,17 @@ _TABLES = {
 }
 
 
+def show(line: str) -> None:
+    """Print a result. A narrow code page or a closed pipe must not cost the user the files."""
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def say(line: str) -> None:
+    """Print a remark."""
     print(line, file=sys.stderr, flush=True)
 
 

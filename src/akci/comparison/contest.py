@@ -1,7 +1,9 @@
 """Several tests, each put through the same searches within limits of time and memory."""
 
 import time
-from collections.abc import Callable, Hashable, Iterable, Mapping
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -18,7 +20,6 @@ from akci.portable import OUR_TESTS, portable_name
 from akci.search.discovery import ALGORITHMS, discover
 from akci.search.inquiry import check_settings, question
 from akci.search.result import Discovery
-from akci.search.tester import Tester
 from akci.tables.table import Table
 
 DEFAULT_TESTS = ("akci", "fisherz", "rcit")
@@ -118,31 +119,44 @@ def _sweep(
     The largest alpha goes first: it asks the most questions, and the others reuse its answers.
     """
     began = time.perf_counter()
-    results: dict[float, Discovery] = {}
     try:
-        for alpha in reversed(alphas):
-            result = discover(table, test=test, alpha=alpha, n_jobs=1, **search)
-            if not results and result.tester:
-                test = result.oracle or _remembering(result.tester)
-            results[alpha] = replace(result, table=None, tester=None)
+        first = discover(table, test=test, alpha=alphas[-1], n_jobs=1, **search)
+        results = {alphas[-1]: first}
+        with _remembering(test, first) as again:
+            for alpha in alphas[:-1]:
+                results[alpha] = discover(table, test=again, alpha=alpha, n_jobs=1, **search)
     except (Exception, SystemExit) as error:  # whatever one test raises, the others go on
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         return f"failed: {' '.join(cause.split())}", time.perf_counter() - began
-    return results
+    return {alpha: replace(found, table=None, tester=None) for alpha, found in results.items()}
 
 
-def _remembering(tester: Tester) -> Callable[..., float]:
-    """A test that looks up the answers that `tester` has already given."""
-    node = {name: i for i, name in enumerate(tester.names)}
+@contextmanager
+def _remembering(test: Any, first: Discovery) -> Iterator[Any]:
+    """`test` with the answers of the `first` search, and still a test of the same kind.
 
-    def pvalue(x: Hashable, y: Hashable, given: list[Hashable]) -> float:
-        if x not in node or y not in node:  # set aside
-            return 1.0
-        pair, nodes = question(node[x], node[y], (node[z] for z in given))
-        answer = tester.recall([pair], nodes)[0] or tester.test_pairs([pair], nodes)[0]
-        return answer.pvalue if answer else 0.0
+    A search breaks its ties differently for a name than for a function.
+    """
+    tester: Any = first.tester
 
-    return pvalue
+    def pvalue(x: int, y: int, given: Iterable[int]) -> float:
+        pair, nodes = question(x, y, given)
+        return (tester.recall([pair], nodes)[0] or tester.test_pairs([pair], nodes)[0]).pvalue
+
+    if first.oracle:
+        yield first.oracle
+    elif isinstance(test, str):
+        from causallearn.utils.cit import _custom_ci_tests
+
+        name = f"{test} {uuid.uuid4().hex}"
+        _custom_ci_tests[name] = lambda data: pvalue
+        try:
+            yield name
+        finally:
+            del _custom_ci_tests[name]
+    else:
+        node = {name: i for i, name in enumerate(tester.names)}
+        yield lambda x, y, given: pvalue(node[x], node[y], map(node.__getitem__, given))
 
 
 def _labelled(tests: Any) -> dict[str, Any]:

@@ -93,7 +93,8 @@ def _panel(ax: "Axes", table: pd.DataFrame, along: str, measure: str) -> None:
     ax.set_title(_TITLES[measure], size=10)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.9")
-    if measure == "seconds" and table["edges"].notna().any():
+    times = table["seconds"].where(table["edges"].notna())
+    if measure == "seconds" and times.max() > 20 * times.min():
         ax.set_yscale("log")
-    elif measure in ("shd", "edges"):
+    elif measure != "adjacency_f1":
         ax.set_ylim(bottom=0)
