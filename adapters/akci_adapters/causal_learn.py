@@ -1,0 +1,164 @@
+"""akci as a test for causal-learn. Importing this module registers the name "akci".
+
+>>> graph = to_networkx(pc(array, indep_test="akci", node_names=names))
+"""
+
+import traceback
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, Self
+
+import networkx as nx
+import numpy as np
+from causallearn.utils.cit import CIT_Base, register_ci_test
+
+from akci.errors import InputError, TooFewRowsError
+from akci.graphs.marks import as_graph
+from akci.oracle import MIN_ROWS, Oracle
+from akci.tables.table import as_table
+
+__all__ = ["AKCI", "to_networkx"]
+
+Pair = tuple[int, int]
+
+
+class AKCI(CIT_Base):
+    """The test that causal-learn builds for the name "akci".
+
+    Args:
+        data: The array that was given to the search. NaN marks a missing value.
+        oracle: An `Oracle` on the same data, whose cache is then shared.
+        **options: The keywords of `Oracle`.
+    """
+
+    method = "akci"
+
+    def __init__(
+        self, data: Any, *, oracle: Oracle | None = None, cache_path: None = None, **options: Any
+    ) -> None:
+        if cache_path is not None:
+            raise InputError(
+                "cache_path is not supported: causal-learn's file cache can return the p-values "
+                "of another table. Pass oracle=akci.Oracle(data) to share work between runs"
+            )
+        # The host tells a test nothing about mvpc, so only the caller's name can show it.
+        if any(frame.f_code.co_name == "mvpc_alg" for frame, _ in traceback.walk_stack(None)):
+            raise InputError(
+                "mvpc=True is not supported: it would finish with Fisher-z in place of akci. "
+                "Leave it out; akci tests each question on the rows that are complete for it"
+            )
+        if oracle is None:
+            oracle = Oracle(data, **options)
+        elif options:
+            raise TypeError(f"{', '.join(options)} cannot be given together with oracle")
+        else:
+            _check_same_data(oracle, data)
+        # CIT_Base.__init__ is left out. It only sets up the file cache, and prints the array.
+        self.data, self.oracle = data, oracle
+        self.sample_size, self.num_features = oracle.table.n_rows, len(oracle.table.names)
+        self._lookahead = _Lookahead() if oracle.settings["variant"] == "default" else None
+
+    def __call__(self, X: Any, Y: Any, condition_set: Iterable[int] | None = None) -> float:
+        given = [] if condition_set is None else sorted({int(z) for z in condition_set})
+        if isinstance(X, Iterable) or isinstance(Y, Iterable):
+            return self._ask(np.atleast_1d(X), np.atleast_1d(Y), given)
+        pair = int(X), int(Y)
+        answer = self.oracle.recall(pair, given)
+        if answer is None and self._lookahead and (more := self._lookahead.after(pair, given)):
+            self.oracle.test_pairs(more, given)
+        pvalue = answer.pvalue if answer else self._ask(pair[:1], pair[1:], given)
+        if self._lookahead:
+            self._lookahead.record(pair, given, pvalue)
+        return pvalue
+
+    def _ask(self, *variables: Iterable[int]) -> float:
+        names = self.oracle.table.names
+        if outside := [i for side in variables for i in side if not 0 <= i < len(names)]:
+            raise InputError(f"there is no column {outside[0]}; the data has {len(names)} columns")
+        try:
+            return self.oracle(*([names[i] for i in side] for side in variables))
+        except TooFewRowsError as error:
+            if self.sample_size < MIN_ROWS:
+                raise
+            warnings.warn(f"{error}. The pair is kept as dependent", stacklevel=3)
+            return 0.0
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # pc copies its test several times, which would throw the cache away.
+        return self
+
+
+class _Lookahead:
+    """Foresees the other pairs that PC will ask about with a set, so that one batch answers all.
+
+    It follows the search from its questions. A wrong guess costs time, and changes no p-value.
+    """
+
+    _LIKELY_ALPHA = 0.05
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._neighbours: dict[int, set[int]] = defaultdict(set)
+        self._separated: set[Pair] = set()
+
+    def record(self, pair: Pair, given: list[int], pvalue: float) -> None:
+        self._reach(len(given))
+        a, b = pair
+        if len(given) == self._depth:
+            self._neighbours[a].add(b)
+            self._neighbours[b].add(a)
+            if pvalue > self._LIKELY_ALPHA:
+                self._separated.add(pair)
+
+    def after(self, pair: Pair, given: list[int]) -> list[Pair]:
+        self._reach(len(given))
+        if len(given) != self._depth or not self._neighbours:
+            return []
+        if not given:
+            # The first variable has met all the others by the time that the second is asked about.
+            return [(pair[0], b) for b in self._neighbours if b > pair[0]] if pair[0] else []
+        ends = set.intersection(*(self._neighbours[z] for z in given))
+        return [(a, b) for a in ends for b in self._neighbours[a] if b not in given]
+
+    def _reach(self, depth: int) -> None:
+        """PC-stable removes edges only between depths."""
+        if depth > self._depth:
+            self._depth = depth
+            for a, b in self._separated:
+                self._neighbours[a].discard(b)
+                self._neighbours[b].discard(a)
+            self._separated.clear()
+
+
+def _check_same_data(oracle: Oracle, data: Any) -> None:
+    held = oracle.table
+    if np.shape(data) != held.values.T.shape:
+        raise InputError(
+            f"the oracle was built on a table of shape {held.values.T.shape}, but the search was "
+            f"given the shape {np.shape(data)}; build the oracle from the same data"
+        )
+    table = as_table(np.asarray(data), np.flatnonzero(held.categorical).tolist())
+    for name, ours, theirs in zip(held.names, held.values, table.values, strict=True):
+        if not np.array_equal(ours, theirs, equal_nan=True):
+            raise InputError(
+                f"the oracle holds other values for column {name!r} than the search was given; "
+                "build the oracle from the same data"
+            )
+
+
+def to_networkx(result: Any, names: Iterable[Any] | None = None) -> nx.DiGraph:
+    """The graph from `pc`, `fci` or `cdnod`, with its node names and a `kind` on every arc.
+
+    `names`, one a column, replaces the names that causal-learn gave the nodes.
+    """
+    graph = as_graph(result)
+    if names is None:
+        return graph
+    names = list(names)
+    if not len(set(names)) == len(names) == len(graph):
+        raise InputError(f"names must be {len(graph)} different names, one a node")
+    return nx.relabel_nodes(graph, dict(zip(graph, names, strict=True)))
+
+
+register_ci_test("akci", AKCI)

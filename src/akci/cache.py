@@ -1,0 +1,70 @@
+"""A store of intermediate results that is bounded in bytes and safe to share between threads."""
+
+import threading
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from cachetools import LRUCache
+
+from akci.stats.answer import CIResult
+
+# An answer with its key and its place in the store.
+_ANSWER_BYTES = 512
+_ANSWER_SHARE = 0.25
+
+
+class CacheInfo(NamedTuple):
+    """Look-ups that found their result, look-ups that did not, and the bytes held now."""
+
+    hits: int
+    misses: int
+    bytes: int
+
+
+class Cache:
+    """Answers, and the arrays behind them. Each kind drops what was least recently used.
+
+    An answer is a thousandth the size of its arrays and saves all their work. So answers have a
+    share of their own, from which arrays can never push them out.
+    """
+
+    def __init__(self, max_bytes: int) -> None:
+        for_answers = int(max_bytes * _ANSWER_SHARE)
+        self._answers: LRUCache[Hashable, Any] = LRUCache(for_answers, _size)
+        self._arrays: LRUCache[Hashable, Any] = LRUCache(max_bytes - for_answers, _size)
+        self._lock = threading.Lock()
+        self._hits = self._misses = 0
+
+    def answer(self, question: Hashable, *, count: bool = True) -> CIResult | None:
+        return self._get(self._answers, question, count)
+
+    def keep_answer(self, question: Hashable, answer: CIResult) -> None:
+        self._put(self._answers, question, answer, _ANSWER_BYTES)
+
+    def arrays(self, key: Hashable) -> Any:
+        return self._get(self._arrays, key, True)
+
+    def keep_arrays(self, key: Hashable, value: Any, nbytes: int) -> None:
+        self._put(self._arrays, key, value, nbytes + _ANSWER_BYTES)
+
+    def info(self) -> CacheInfo:
+        with self._lock:
+            held = self._answers.currsize + self._arrays.currsize
+            return CacheInfo(self._hits, self._misses, int(held))
+
+    def _get(self, store: LRUCache[Hashable, Any], key: Hashable, count: bool) -> Any:
+        with self._lock:
+            if key in store:
+                self._hits += count
+                return store[key][0]
+            self._misses += count
+            return None
+
+    def _put(self, store: LRUCache[Hashable, Any], key: Hashable, value: Any, size: int) -> None:
+        if size <= store.maxsize:
+            with self._lock:
+                store[key] = value, size
+
+
+def _size(entry: tuple[Any, int]) -> int:
+    return entry[1]

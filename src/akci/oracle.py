@@ -1,0 +1,296 @@
+"""The conditional-independence test: one question, or many on one table."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from akci.blas import one_thread
+from akci.cache import Cache, CacheInfo
+from akci.errors import InputError, TooFewRowsError
+from akci.samples import Positions, Sample, Sides
+from akci.stats.answer import CIResult
+from akci.stats.column import Column
+from akci.stats.paper import PaperSettings
+from akci.stats.paper.encoding import paper_test_on_columns
+from akci.tables.table import MAX_LEVELS, Table, as_table, find_names
+from akci.tables.variables import join_variables
+
+DEFAULT_CACHE_BYTES = 2**30
+MIN_ROWS = 20
+
+Names = Hashable | Iterable[Hashable]
+
+
+class Oracle:
+    """Answers conditional-independence questions about one table, and reuses the work they share.
+
+    A p-value depends on the question's own columns and on `rng` alone. An Oracle can be shared
+    between searches and between threads. A pickled or copied one starts with an empty cache.
+
+    Args:
+        table: A DataFrame or a 2-D array, whose columns are then named by position. It is copied.
+        rng: A seed or a generator, for the random locations and subsamples.
+        cache_bytes: The most memory that the cache may hold. 0 turns it off.
+        categorical: Columns whose numbers are only codes for unordered categories.
+        variant: "default", or "paper" for the test as its authors published it.
+        n_locations, p, rank, delta: The paper's J, p, r and δ. Only for `variant="paper"`.
+
+    Example:
+        >>> oracle = Oracle(frame)
+        >>> oracle("dose", "outcome", ["age"])
+    """
+
+    def __init__(
+        self,
+        table: Any,
+        *,
+        rng: int | np.random.Generator | None = 0,
+        cache_bytes: int = DEFAULT_CACHE_BYTES,
+        categorical: Names = (),
+        variant: str = "default",
+        n_locations: int | None = None,
+        p: float | None = None,
+        rank: int | None = None,
+        delta: float | None = None,
+    ) -> None:
+        if not isinstance(cache_bytes, Integral | float) or not 0 <= cache_bytes < np.inf:
+            raise InputError(f"cache_bytes must be a number, 0 or more, not {cache_bytes!r}")
+        self._paper = _paper_settings(variant, n_locations=n_locations, p=p, rank=rank, delta=delta)
+        self._seed = seed_of(rng)
+        self.table: Table = as_table(table, categorical)  # type: ignore[arg-type]
+        self._cache_bytes = int(cache_bytes)
+        self._cache = Cache(self._cache_bytes)
+        self._has_gaps = np.isnan(self.table.values).any(axis=1).tolist()
+
+    def __call__(self, x: Names, y: Names, given: Names | None = ()) -> float:
+        """The p-value for "x is independent of y given `given`". Each may be several columns."""
+        return self.test(x, y, given).pvalue
+
+    def test(self, x: Names, y: Names, given: Names | None = ()) -> CIResult:
+        """The whole answer: statistic, p-value, rows used and strength."""
+        xs, ys, zs = (self._positions(names) for names in (x, y, given))
+        if not xs or not ys:
+            raise InputError("x and y must each name at least one column")
+        for a, b, where in ((xs, ys, "x and y"), (xs, zs, "x and z"), (ys, zs, "y and z")):
+            if shared := set(a) & set(b):
+                name = self.table.names[min(shared)]
+                raise InputError(f"column {name!r} is in both {where}; take it out of one")
+        (answer,) = self._answer([(min(xs, ys), max(xs, ys))], zs)
+        if answer is None:
+            names = ", ".join(repr(self.table.names[i]) for i in xs + ys + zs)
+            raise TooFewRowsError(
+                f"too few rows: {len(self._sample(xs + ys + zs).rows)} are complete for {names}, "
+                f"and this question needs {self._rows_needed(zs)}; add rows, or condition on less"
+            )
+        return answer
+
+    def test_pairs(
+        self, pairs: Sequence[tuple[int, int]], given: Iterable[int]
+    ) -> list[CIResult | None]:
+        """Answer many pairs of column positions, given one set, in one batch.
+
+        None stands for a question with too few complete rows. That is no sign of independence.
+        """
+        return self._answer([_sides(pair) for pair in pairs], tuple(sorted(given)))
+
+    def recall(self, pair: tuple[int, int], given: Iterable[int]) -> CIResult | None:
+        """The cached answer for these column positions, if there is one."""
+        return self._cache.answer((_sides(pair), tuple(sorted(given))), count=False)
+
+    def remember(
+        self,
+        pairs: Sequence[tuple[int, int]],
+        given: Iterable[int],
+        results: Sequence[CIResult | None],
+    ) -> None:
+        """Cache what a copy of this Oracle has answered elsewhere."""
+        for pair, result in zip(pairs, results, strict=True):
+            if result is not None:
+                self._cache.keep_answer((_sides(pair), tuple(sorted(given))), result)
+
+    def cache_info(self) -> CacheInfo:
+        """Hits, misses and bytes held, over columns, factorisations, residuals and answers."""
+        return self._cache.info()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options on which the answers depend, as keywords for another Oracle."""
+        if self._paper is None:
+            return {"variant": "default", "rng": self._seed}
+        return {"variant": "paper", "rng": self._seed, **asdict(self._paper)}
+
+    one_thread = staticmethod(one_thread)
+
+    def residuals(self, x: int, given: Iterable[int]) -> np.ndarray:
+        """What a smooth regression on `given` leaves of column `x`, with NaN on incomplete rows."""
+        zs = tuple(sorted(given))
+        sample = self._sample((x, *zs))
+        residuals = np.full(self.table.n_rows, np.nan)
+        n = len(sample.rows)
+        if n >= self._rows_needed(zs) and all(map(self._is_testable, (x, *zs))):
+            with one_thread():
+                blocks = sample.blocks([x], zs, sample.basis(zs, n))[x]
+            residuals[sample.rows] = blocks[0].residual * blocks[0].column.direction
+        return residuals
+
+    def fingerprint(self, position: int) -> int:
+        """A number that depends on a column's content, not on its name, place, unit or offset."""
+        sample = self._sample((position,))
+        n = min(len(sample.rows), 100_000)
+        return sample.column(position, n).fingerprint if n else 0
+
+    def scaled(self, position: int) -> np.ndarray:
+        """A column on a roughly normal scale, with 0 where it is missing."""
+        return self._on_all_rows(position, lambda column: [column.scaled])[0]
+
+    def additive_design(self) -> list[np.ndarray]:
+        """Each column's smoothest basis functions, (terms, rows), centred, and 0 where missing."""
+        return [self._on_all_rows(i, Column.smooth_functions) for i in range(len(self.table.names))]
+
+    def _on_all_rows(self, position: int, functions_of: Any) -> np.ndarray:
+        sample = self._sample((position,))
+        functions = (
+            functions_of(sample.column(position, len(sample.rows))) if len(sample.rows) else []
+        )
+        spread = np.zeros((len(functions), self.table.n_rows), np.float32)
+        for row, function in zip(spread, functions, strict=True):
+            row[sample.rows] = function - function.mean()
+        return spread
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_cache"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _cache=Cache(state["_cache_bytes"]))
+
+    def _positions(self, names: Names | None) -> Positions:
+        if isinstance(names, tuple) and names in self.table.names:
+            names = [names]
+        return tuple(sorted(set(find_names(names, self.table.names))))  # type: ignore[arg-type]
+
+    def _sample(self, positions: Iterable[int]) -> Sample:
+        return Sample(self.table, self._gaps(positions), self._cache, self._seed)
+
+    def _gaps(self, positions: Iterable[int]) -> Positions:
+        return tuple(sorted(i for i in positions if self._has_gaps[i]))
+
+    @cached_property
+    def _levels(self) -> list[int]:
+        """The levels of each category. A numeric column counts as having two."""
+        return [
+            int(np.nanmax(values, initial=0)) + 1 if categorical else 2
+            for values, categorical in zip(self.table.values, self.table.categorical, strict=True)
+        ]
+
+    def _is_testable(self, position: int) -> bool:
+        return self._levels[position] <= MAX_LEVELS
+
+    def _rows_needed(self, given: Positions) -> int:
+        return MIN_ROWS + 2 * sum(self._levels[z] - 1 for z in given)
+
+    def _answer(self, questions: Sequence[Sides], given: Positions) -> list[CIResult | None]:
+        answers = {question: self._cache.answer((question, given)) for question in questions}
+        by_gaps: dict[Positions, list[Sides]] = defaultdict(list)
+        for (xs, ys), answer in answers.items():
+            if answer is None:
+                self._check_levels(xs + ys + given)
+                by_gaps[self._gaps(xs + ys + given)].append((xs, ys))
+        for gaps, batch in by_gaps.items():
+            sample = self._sample(gaps)
+            if len(sample.rows) < self._rows_needed(given):
+                continue
+            with one_thread():
+                fresh = self._compute(sample, batch, given)
+            for question, answer in zip(batch, fresh, strict=True):
+                answers[question] = answer
+                self._cache.keep_answer((question, given), answer)
+        return [answers[question] for question in questions]
+
+    def _compute(self, sample: Sample, batch: list[Sides], given: Positions) -> list[CIResult]:
+        if self._paper is None:
+            return sample.answer(batch, given)
+        n = len(sample.rows)
+        return [
+            paper_test_on_columns(
+                [
+                    [(sample.column(i, n), self.table.values[i, sample.rows]) for i in side]
+                    for side in (xs, ys, given)
+                ],
+                self._paper,
+                self._seed,
+            )
+            for xs, ys in batch
+        ]
+
+    def _check_levels(self, positions: Positions) -> None:
+        for position in positions:
+            if not self._is_testable(position):
+                raise InputError(
+                    f"column {self.table.names[position]!r} has {self._levels[position]:,} "
+                    f"categories, and the limit is {MAX_LEVELS}; merge its levels or drop it"
+                )
+
+
+def ci_test(
+    x: Any,
+    y: Any,
+    z: Any = None,
+    *,
+    rng: int | np.random.Generator | None = 0,
+    categorical: Names = (),
+    variant: str = "default",
+    n_locations: int | None = None,
+    p: float | None = None,
+    rank: int | None = None,
+    delta: float | None = None,
+) -> CIResult:
+    """Test whether `x` is independent of `y` given `z`. For many questions, use an `Oracle`.
+
+    Args:
+        x, y, z: Arrays of shape (rows,) or (rows, columns), Series or DataFrames. Rows are matched
+            by position, and those with a missing value are left out. `z` may be None or empty.
+        categorical: Coded categories: "x", "y" or "z" for a whole argument, a pandas column's
+            name, or a position among the columns of x, y and z side by side.
+        rng, variant, n_locations, p, rank, delta: As for `Oracle`.
+
+    Example:
+        >>> result = ci_test(frame["dose"], frame["outcome"], frame[["age", "weight"]])
+        >>> result.statistic, result.pvalue, result.n
+    """
+    table, (xs, ys, zs) = join_variables({"x": x, "y": y, "z": z}, categorical)
+    oracle = Oracle(
+        table, rng=rng, variant=variant, n_locations=n_locations, p=p, rank=rank, delta=delta
+    )
+    return oracle.test(xs, ys, zs)
+
+
+def seed_of(rng: int | np.random.Generator | None) -> int:
+    """A seed stays itself. A generator gives one, and None gives a fresh one."""
+    try:
+        generator = np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise InputError(f"rng must be a seed of 0 or more, or a Generator, not {rng!r}") from None
+    return int(rng) if isinstance(rng, Integral) else int(generator.integers(2**63))
+
+
+def _sides(pair: tuple[int, int]) -> Sides:
+    a, b = pair
+    return ((a,), (b,)) if a < b else ((b,), (a,))
+
+
+def _paper_settings(variant: str, **options: Any) -> PaperSettings | None:
+    chosen = {name: value for name, value in options.items() if value is not None}
+    if variant == "paper":
+        return PaperSettings(**chosen)
+    if variant != "default":
+        raise InputError(f"variant must be 'default' or 'paper', not {variant!r}")
+    if chosen:
+        raise InputError(
+            f"{', '.join(chosen)}: only for variant='paper'; add that, or leave it out"
+        )
+    return None

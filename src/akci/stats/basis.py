@@ -1,0 +1,156 @@
+"""An orthonormal basis for functions of Z, factorised once a conditioning set.
+
+Its terms are products of the columns' own functions, smoothest first (a hyperbolic cross). They
+come in three rungs, so that a regression can leave out the rungs that it has no use for.
+"""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import combinations, islice
+from math import comb
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+
+from akci.stats.column import Column
+
+# A term is a tuple of factors, each (position in Z, index of that column's function).
+Term = tuple[tuple[int, int], ...]
+
+# Just above float32 rounding. A real ridge would shrink the fit, and that bias is a false positive.
+_RIDGE = 1e-9
+_CURVE_COLUMNS = 7
+_MAX_PAIRS = 28
+_COLLINEAR = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Orthonormal functions of Z.
+
+    Attributes:
+        columns: The columns of Z that vary, ordered by content.
+        functions: Shape (terms, rows).
+        rungs: Where each rung ends in `functions`. The first holds the constant and linear terms.
+        trusted: For a basis grown to fit one question, a 0 or 1 a row; every rung is then used.
+    """
+
+    columns: tuple[Column, ...]
+    functions: np.ndarray
+    rungs: tuple[int, ...]
+    trusted: np.ndarray | None = None
+
+    @property
+    def n(self) -> int:
+        return self.functions.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        # With the columns that it keeps alive, and room for the walks.
+        walks = len(self.columns) + min(comb(len(self.columns), 2), _MAX_PAIRS) + 4
+        return self.functions.nbytes + sum(c.nbytes for c in self.columns) + 8 * self.n * walks
+
+    @cached_property
+    def curve(self) -> np.ndarray:
+        """The rows along a Z-order curve, on which neighbours have similar values of Z."""
+        if len(self.columns) == 1:
+            return self.columns[0].order
+        return _z_order(self.columns[:_CURVE_COLUMNS])
+
+    @cached_property
+    def walks(self) -> np.ndarray:
+        """Orders of the rows, (walks, rows), along which a missed function of Z would drift."""
+        walks = [column.order for column in self.columns if not column.discrete]
+        walks += [_z_order(pair) for pair in islice(combinations(self.columns, 2), _MAX_PAIRS)]
+        if len(self.columns) > 2 or not walks:
+            walks.append(self.curve)
+        if self.minor_axis is not None:
+            walks.append(np.argsort(self.minor_axis))
+        return np.array(walks)
+
+    @cached_property
+    def minor_axis(self) -> np.ndarray | None:
+        """Where columns of Z are close to collinear, the small difference between them."""
+        if len(self.columns) < 2:
+            return None
+        z = np.array([column.function(0) for column in self.columns])
+        spread, axes = np.linalg.eigh(z @ z.T / self.n)
+        return axes[:, 0] @ z if 1e-6 < spread[0] < _COLLINEAR else None
+
+
+def smooth_basis(given: Sequence[Column], n: int) -> Basis:
+    """The small basis that every question given these columns starts from."""
+    columns = tuple(sorted((c for c in given if c.n_levels > 1), key=lambda c: c.sort_key))
+    terms, edges = _smooth_terms(tuple(column.costs for column in columns), n)
+    functions, kept = orthonormalised(evaluate(terms, columns, n))
+    return Basis(columns, functions, tuple(sorted({int(kept[:edge].sum()) for edge in edges})))
+
+
+def evaluate(terms: Sequence[Term], columns: Sequence[Column], n: int) -> np.ndarray:
+    """The terms on every row, with shape (terms, rows)."""
+    values = np.ones((len(terms), n), np.float32)
+    factors = {(z, i): columns[z].function(i) for z, i in set().union(*terms)}
+    for row, term in zip(values, terms, strict=True):
+        for factor in term:
+            row *= factors[factor]
+    return values
+
+
+def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Gram-Schmidt by a float64 Cholesky factorisation, and which functions added a direction."""
+    precise = functions.astype(np.float64)
+    gram = precise @ precise.T
+    ridge = _RIDGE * functions.shape[1]
+    gram.flat[:: len(gram) + 1] += ridge
+    whitener = dtrtri(dpotrf(gram, lower=True)[0], lower=True)[0]
+    kept = ridge * np.vecdot(whitener, whitener) < 0.5
+    return (whitener[kept] @ precise).astype(np.float32), kept
+
+
+@lru_cache(maxsize=1024)
+def smoothest_terms(
+    costs: tuple[tuple[int, ...], ...], count: int, support: tuple[int, ...] = ()
+) -> list[Term]:
+    """The `count` terms with the least product of costs, fewer factors first in a tie.
+
+    With a `support`, only terms with exactly one factor from each of those columns.
+    """
+    first: Term = tuple((position, 0) for position in support)
+    frontier = [(1.0, len(first), first, 0)]
+    terms: list[Term] = []
+    while frontier and len(terms) < count:
+        cost, size, term, settled = heapq.heappop(frontier)
+        terms.append(term)
+        # Factors before `settled` stay as they are, so that each term is reached by one path.
+        for place in range(settled, size):
+            position, index = term[place]
+            if index + 1 < len(costs[position]):
+                ratio = costs[position][index + 1] / costs[position][index]
+                rougher = (*term[:place], (position, index + 1), *term[place + 1 :])
+                heapq.heappush(frontier, (round(cost * ratio, 6), size, rougher, place))
+        if not support:
+            for position in range(term[-1][0] + 1 if term else 0, len(costs)):
+                wider = (*term, (position, 0))
+                heapq.heappush(frontier, (cost * costs[position][0], size + 1, wider, size))
+    return terms
+
+
+def _smooth_terms(costs: tuple[tuple[int, ...], ...], n: int) -> tuple[list[Term], list[int]]:
+    linear = 1 + sum(column.count(2) for column in costs)
+    middle = linear + max(3 * len(costs) + 3, 10)
+    edges = [linear] + [max(linear, min(edge, n // 4)) for edge in (middle, 2 * middle)]
+    return smoothest_terms(costs, edges[-1]), edges
+
+
+def _z_order(columns: Sequence[Column]) -> np.ndarray:
+    spread = _spread_bits(len(columns))
+    keys = sum((spread << shift).take(column.cell) for shift, column in enumerate(columns))
+    return np.argsort(keys)
+
+
+@lru_cache
+def _spread_bits(stride: int) -> np.ndarray:
+    bits = np.arange(8)
+    return ((np.arange(256)[:, None] >> bits & 1) << bits * stride).sum(axis=1)

@@ -1,0 +1,180 @@
+"""One column, prepared once for every question that it takes part in."""
+
+import zlib
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+# A column whose raw values correlate this well with their normal scores is left on its own scale.
+_NEARLY_NORMAL = 0.975
+# A value that holds this share of the rows is an atom, like the zero of a zero-inflated column.
+_ATOM_SHARE = 0.15
+# Up to this many distinct numbers, a column is modelled level by level.
+_FEW_LEVELS = 12
+_MAX_WAVES = 256
+_SMOOTH_COST = 7
+_KERNEL_QUANTILES = np.array([0.07, 0.3, 0.7, 0.93])
+
+
+class Column:
+    """The complete values of one variable, free of their unit, offset, direction and labels.
+
+    Attributes:
+        raw: The values, standardised.
+        scaled: A monotone image of them that is roughly standard normal.
+        log_slope: The mean log-derivative of `scaled` by `raw`, to compare fits on the two scales.
+        order: The rows by increasing value.
+        levels: Each row's rank among the distinct values.
+        counts: The rows of each level.
+        fingerprint: A hash of `levels`. It orders columns by content, never by position or name.
+    """
+
+    def __init__(self, values: np.ndarray, categorical: bool, seed: int) -> None:
+        # Pointing every column the same way makes it harmless to swap the codes of a binary one.
+        rising = categorical or values[np.argmax(values != values[0])] >= values[0]
+        self.direction = 1 if rising else -1
+        values = _by_first_appearance(values) if categorical else values * self.direction
+        self.n = len(values)
+        self.order = np.argsort(values)
+        ascending = values[self.order]
+        steps = np.concatenate([[False], ascending[1:] != ascending[:-1]])
+        self.levels = np.empty(self.n, np.int32)
+        self.levels[self.order] = np.cumsum(steps, dtype=np.int32)
+        self.counts = np.bincount(self.levels)
+        self.n_levels = len(self.counts)
+        self.categorical = categorical and self.n_levels > 2
+        self.discrete = self.categorical or self.n_levels <= _FEW_LEVELS
+        self.has_ties = self.discrete or self.counts.max() > _ATOM_SHARE * self.n
+        self._seed = seed
+        self.fingerprint = zlib.crc32(self.levels.tobytes())
+
+        if self.n_levels == 1:
+            self.raw = self.scaled = np.zeros(self.n, np.float32)
+            self.log_slope = 0.0
+            return
+        raw = _standardised(ascending)
+        normal, self.log_slope = (raw, 0.0) if self.n_levels == 2 else _normal_scores(raw)
+        self.raw = self.scaled = self._in_row_order(raw)
+        if raw @ normal < _NEARLY_NORMAL * self.n and not self.categorical:
+            self.scaled = self._in_row_order(normal)
+
+    def _in_row_order(self, ascending: np.ndarray) -> np.ndarray:
+        values = np.empty(self.n, np.float32)
+        values[self.order] = ascending
+        return values
+
+    @property
+    def rescaled(self) -> bool:
+        return self.scaled is not self.raw
+
+    def locations(self, *, raw: bool) -> np.ndarray:
+        """Where the kernels of the raw or the scaled value sit: near fixed quantiles, at random."""
+        return self._locations[0 if raw else 1]
+
+    @cached_property
+    def _locations(self) -> np.ndarray:
+        rows = self.order[(_KERNEL_QUANTILES * self.n).astype(int)]
+        locations = np.array([self.raw[rows], self.scaled[rows]])
+        if self.has_ties:
+            # Quantiles may coincide, so cover the range of the values instead.
+            low, high = np.clip(self.scaled[self.order[[0, -1]]], -2, 3)
+            locations[1] = np.linspace(low, high, len(rows))
+        rng = np.random.default_rng([self._seed, self.fingerprint])
+        return locations + 0.05 * rng.standard_normal(len(rows), np.float32)
+
+    @cached_property
+    def sort_key(self) -> tuple[int, float]:
+        """An order by content. The second entry parts a column from a monotone image of it."""
+        return self.fingerprint, round(float(self.raw[:8].sum()), 3)
+
+    @property
+    def nbytes(self) -> int:
+        return 4 * self.n * 11
+
+    @cached_property
+    def _leading(self) -> list[tuple[int, np.ndarray | int]]:
+        """The functions that come before the waves, by cost. A number stands for that level."""
+        if self.categorical:
+            return [(2, int(level)) for level in np.argsort(-self.counts, kind="stable")[1:]]
+        if self.discrete:
+            return [(2, self.raw)][: self.n_levels - 1]
+        leading: list[tuple[int, np.ndarray | int]] = [(2, self.scaled)]
+        if self.rescaled:
+            leading.append((2, self.raw))
+        leading += [(2, int(atom)) for atom in np.flatnonzero(self.counts > _ATOM_SHARE * self.n)]
+        return [*leading, (3, (self.scaled**2 - 1) * np.float32(0.7))]
+
+    @cached_property
+    def costs(self) -> tuple[int, ...]:
+        """How rough each of this column's basis functions is: 2 for a line, 3 for a parabola..."""
+        leading = [cost for cost, _ in self._leading]
+        if self.categorical:
+            return tuple(leading)
+        waves = min(self.n_levels - 1 - len(leading), _MAX_WAVES)
+        first = 3 if self.discrete else 4
+        return (*leading, *range(first, first + waves))
+
+    def function(self, index: int) -> np.ndarray:
+        """The basis function with cost `costs[index]`, on every row."""
+        if index >= len(self._leading):
+            return np.cos(self._angle * (index - len(self._leading) + 1 + self.discrete))
+        function = self._leading[index][1]
+        return self.indicator(function) if isinstance(function, int) else function
+
+    def smooth_functions(self) -> list[np.ndarray]:
+        """The few basis functions that an additive model needs."""
+        return [self.function(i) for i, cost in enumerate(self.costs) if cost <= _SMOOTH_COST]
+
+    def indicator(self, level: int) -> np.ndarray:
+        """Whether each row has that level, standardised."""
+        share = self.counts[level] / self.n
+        centred = (self.levels == level) - np.float32(share)
+        return centred * np.float32((share * (1 - share)) ** -0.5)
+
+    @cached_property
+    def _angle(self) -> np.ndarray:
+        if self.discrete:
+            return ((self.levels + 0.5) * (np.pi / self.n_levels)).astype(np.float32)
+        # Wider than the column's own law, so that the waves also resolve its tails.
+        return (np.tanh(self.scaled * 0.5) + 1) * (np.pi / 2)
+
+    @cached_property
+    def cell(self) -> np.ndarray:
+        """Each row's position in [0, 256), equal for equal values and even over the rows."""
+        if self.discrete:
+            return (self.levels * 256 // self.n_levels).astype(np.uint8)
+        starts = np.cumsum(self.counts) - self.counts
+        return (starts * 256 // self.n).astype(np.uint8)[self.levels]
+
+
+def _by_first_appearance(codes: np.ndarray) -> np.ndarray:
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse].astype(float)
+
+
+def _standardised(ascending: np.ndarray) -> np.ndarray:
+    # Dividing by the range first keeps the squares of huge or tiny units finite.
+    centred = ascending - ascending[len(ascending) // 2]
+    centred /= max(centred[-1], -centred[0])
+    centred -= centred.mean()
+    return centred / np.sqrt(centred @ centred / len(centred))
+
+
+def _normal_scores(ascending: np.ndarray) -> tuple[np.ndarray, float]:
+    """Standardised normal scores of sorted values, and the mean log-slope of that map.
+
+    The map is linear between a few quantiles. Plain ranks would be rough, and that roughness is a
+    regression error which X and Y share.
+    """
+    n = len(ascending)
+    reach = -ndtri(0.5 / n)
+    ranks = (ndtr(np.linspace(-reach, reach, int(2.5 * n ** (1 / 3)) + 2)) * n).astype(int)
+    knots = np.unique(ascending[ranks])
+    below, through = (np.searchsorted(ascending, knots, side) for side in ("left", "right"))
+    scores = ndtri((below + through) / (2 * n))
+    normal = np.interp(ascending, knots, scores)
+    normal -= normal.mean()
+    spread = np.sqrt(normal @ normal / n)
+    slopes = np.diff(scores) / np.diff(knots) / spread
+    return normal / spread, float(np.log(slopes) @ np.diff(below + through) / (2 * n))

@@ -1,0 +1,63 @@
+"""The functions of a variable whose residuals are multiplied into witnesses."""
+
+import numpy as np
+
+from akci.stats.column import Column
+
+N_KERNELS = 4
+N_FEATURES = 2 + N_KERNELS
+
+_KERNEL_WIDTH = 0.8
+# A category is tested on its commonest levels. Rarer ones are pooled with the commonest of all.
+_MAX_TESTED_LEVELS = 40
+_MIN_LEVEL_ROWS = 3
+
+
+def noise_features(noise: np.ndarray, out: np.ndarray) -> None:
+    """Write an odd and an even function of standardised `noise` (..., rows) to (..., 2, rows).
+
+    They are close to a line and a parabola, which are best for Gaussian noise, but bounded.
+    """
+    np.tanh(0.35 * noise, out=out[..., 0, :])
+    np.divide(1, 1 + 0.15 * noise * noise, out=out[..., 1, :])
+
+
+def kernels(
+    values: np.ndarray, locations: np.ndarray, blur: np.ndarray | None = None
+) -> np.ndarray:
+    """Gaussian kernels of `values` (..., rows) at `locations` (..., J), as (..., J, rows).
+
+    With `blur`, their means when Gaussian noise of that standard deviation is added to the values.
+    """
+    variance = _KERNEL_WIDTH**2 if blur is None else (_KERNEL_WIDTH**2 + blur * blur)[..., None, :]
+    result = values[..., None, :] - locations[..., None]
+    result *= result
+    result *= -0.5 / variance
+    # Far outliers would give subnormal numbers, which slow every later product.
+    np.exp(np.maximum(result, -20, out=result), out=result)
+    if blur is not None:
+        result *= np.sqrt(_KERNEL_WIDTH**2 / variance)
+    return result
+
+
+def tied_features(column: Column) -> np.ndarray:
+    """Features of the value alone, as (blocks, 6, rows), for a column with heavy ties.
+
+    A function of such a column's residual would jump with Z wherever the fitted value does.
+    """
+    if column.n_levels == 1:
+        return np.zeros((1, N_FEATURES, column.n), np.float32)
+    levels = np.argsort(-column.counts, kind="stable")[1 : _MAX_TESTED_LEVELS + 1]
+    if column.categorical:
+        levels = levels[: max(np.sum(column.counts[levels] >= _MIN_LEVEL_ROWS), 1)]
+    elif len(levels) > N_KERNELS:
+        features = np.empty((1, N_FEATURES, column.n), np.float32)
+        features[0, :2] = column.scaled, column.scaled**2
+        features[0, 2:] = kernels(column.scaled, column.locations(raw=False))
+        return features
+
+    features = np.zeros((-(-len(levels) // N_KERNELS), N_FEATURES, column.n), np.float32)
+    for i, level in enumerate(levels):
+        features[i // N_KERNELS, 2 + i % N_KERNELS] = column.indicator(level)
+    features[:, 0] = features[:, 2] if column.categorical else column.scaled
+    return features

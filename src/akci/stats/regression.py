@@ -1,0 +1,73 @@
+"""Least squares on an orthonormal basis, for many targets at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from akci.stats.basis import Basis
+
+# Terms cost a share terms/rows of the power, so this many rows a term are as good as free.
+_ROWS_PER_FREE_TERM = 40
+# A rung stays if it explains this many standard deviations more than noise would. The bar is low,
+# because a term that is wrongly left out costs a false positive.
+_KEEP_RUNG = 1.5
+
+
+class Fit(NamedTuple):
+    """Residuals (targets, rows), the terms that each used, and its coefficients on all terms."""
+
+    residuals: np.ndarray
+    sizes: np.ndarray
+    coefficients: np.ndarray
+
+
+def regress(basis: Basis, targets: np.ndarray) -> Fit:
+    """Fit each row of `targets` on the rungs up to the last one that it needs."""
+    functions = basis.functions
+    coefficients = targets @ functions.T
+    sizes = np.full(len(targets), len(functions))
+    used = coefficients
+    if basis.trusted is None and len(functions) * _ROWS_PER_FREE_TERM > basis.n:
+        sizes = _terms_needed(basis, coefficients, np.vecdot(targets, targets))
+        used = coefficients * (np.arange(len(functions)) < sizes[:, None])
+    fitted = used @ functions
+    return Fit(np.subtract(targets, fitted, out=fitted), sizes, coefficients)
+
+
+def _terms_needed(basis: Basis, coefficients: np.ndarray, total: np.ndarray) -> np.ndarray:
+    explained = coefficients**2
+    noise = (total - explained.sum(axis=1)) / (basis.n - explained.shape[1])
+    sizes = np.full(len(total), basis.rungs[0])
+    for start, stop in zip(basis.rungs, basis.rungs[1:], strict=False):
+        bar = stop - start + _KEEP_RUNG * np.sqrt(2 * (stop - start))
+        free = stop * _ROWS_PER_FREE_TERM <= basis.n
+        sizes[free | (explained[:, start:stop].sum(axis=1) > bar * noise)] = stop
+    return sizes
+
+
+def noise_scale(basis: Basis, residuals: np.ndarray) -> np.ndarray:
+    """Each residual's standard deviation as a function of Z, with the shape of `residuals`.
+
+    It only weights the rows, so an error in it costs power and never level. That is why this
+    regression, unlike the others, is shrunk hard: equal noise should get equal weights.
+    """
+    size = np.abs(residuals)
+    logs = np.log(size + (0.5 * row_means(size) + np.float32(1e-12)))
+    rungs = basis.rungs[:2]
+    coefficients = logs @ basis.functions[: rungs[-1]].T
+    noise = (np.vecdot(logs, logs) - coefficients[:, 0] ** 2) / basis.n
+    coefficients[:, 0] = 0
+    for start, stop in zip((1, *rungs), rungs, strict=False):
+        rung = coefficients[:, start:stop]
+        chance = (2 * (stop - start) + 2) * noise
+        rung *= np.maximum(1 - chance / (np.vecdot(rung, rung) + 1e-30), 0)[:, None]
+    # The offset inside the logarithm flattens it; 1.7 restores the slope for Gaussian noise.
+    scale = (1.7 * coefficients) @ basis.functions[: rungs[-1]]
+    np.exp(np.clip(scale, -1.5, 2, out=scale), out=scale)
+    scale *= 1.25 * row_means(size / scale) + np.float32(1e-12)
+    return scale
+
+
+def row_means(rows: np.ndarray) -> np.ndarray:
+    """Means along the last axis, kept as an axis. A matrix product is several times quicker."""
+    return rows @ np.full((rows.shape[-1], 1), 1 / rows.shape[-1], np.float32)
