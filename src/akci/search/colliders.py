@@ -1,0 +1,59 @@
+"""The first marks on a skeleton: the user's knowledge, and then colliders, strongest first."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from akci.graphs.marks import CIRCLE
+from akci.graphs.orientation import Change, Orientation, arc
+from akci.search.inquiry import Inquiry, dependence, pair_of, question
+from akci.search.knowledge import Constraints
+
+# `arc` where every cause is observed, and `head` where one may be hidden.
+Pointer = Callable[[int, int], Change]
+
+
+def orient_knowledge(
+    inquiry: Inquiry, adjacent: np.ndarray, known: Constraints, point: Pointer
+) -> Orientation:
+    graph = Orientation(adjacent, inquiry.names, barred=known.later)
+    for a, b in np.argwhere(known.required).tolist():
+        graph.apply("the knowledge requires it", arc(a, b))
+    by_tier = adjacent & known.later
+    for rule, reason in (
+        (by_tier, "{} is in a later tier than {}"),
+        (adjacent & known.forbidden & ~by_tier, "the knowledge forbids {} --> {}"),
+    ):
+        for a, b in np.argwhere(rule & ~known.required.T).tolist():
+            if not graph.apply(reason.format(graph.names[a], graph.names[b]), point(b, a)):
+                graph.remove(a, b)
+                inquiry.remarks[pair_of(a, b)] = "The knowledge leaves this edge no direction."
+    return graph
+
+
+def orient_colliders(inquiry: Inquiry, graph: Orientation, point: Pointer) -> None:
+    """Orient a - c - b as a collider if c is not in the set that separated a and b.
+
+    A weak chain passes that check too, when its ends look independent without c. So one more
+    question adds c to the set. A true collider makes the pair dependent, the more so the surer.
+    """
+    triples = [
+        (a, middle, b, inquiry.weakest[a, b])
+        for a, middle, b in graph.unshielded_triples()
+        if (a, b) in inquiry.weakest
+        and middle not in inquiry.weakest[a, b].given
+        and CIRCLE in (graph.marks[a, middle], graph.marks[b, middle])
+    ]
+    questions = {
+        (a, middle, b): question(a, b, (*finding.given, middle))
+        for a, middle, b, finding in triples
+        if inquiry.within_depth(len(finding.given) + 1)
+    }
+    opened = dict(zip(questions, inquiry.ask("colliders", list(questions.values())), strict=True))
+    triples.sort(key=lambda t: (dependence(opened.get(t[:3])), t[3].result.pvalue), reverse=True)
+    for a, middle, b, finding in triples:
+        result = opened.get((a, middle, b))
+        if result is None or dependence(result) > dependence(finding.result):
+            x, z, y = (graph.names[i] for i in (a, middle, b))
+            reason = f"{z} is a collider, as it is not in the set that separates {x} and {y}"
+            graph.apply(reason, point(a, middle), point(b, middle))

@@ -1,0 +1,149 @@
+"""The questions of one search: asking them in batches, and keeping what each pair's answers say."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+from akci.errors import InputError
+from akci.search.foreign import Given, Pair
+from akci.search.tester import Tester
+from akci.search.workers import Batch, Workers
+from akci.stats.answer import CIResult
+
+Question = tuple[Pair, Given]
+
+# A longer batch is cut up, so that workers can share it and the progress bar moves.
+_MAX_BATCH = 1_000
+
+
+class Finding(NamedTuple):
+    given: Given
+    result: CIResult
+
+
+def pair_of(a: int, b: int) -> Pair:
+    return (a, b) if a < b else (b, a)
+
+
+def question(a: int, b: int, given: Iterable[int]) -> Question:
+    return pair_of(a, b), tuple(sorted(given))
+
+
+def dependence(result: CIResult | None) -> tuple[float, float]:
+    """A sort key that grows with the evidence against independence.
+
+    It is rounded, so that float32 noise cannot decide between answers that are equal in theory,
+    and the strength decides between p-values that have underflowed to 0.
+    """
+    if result is None:
+        return -2.0, 0.0
+    return -float(f"{result.pvalue:.2e}"), round(result.strength, 4)
+
+
+class Inquiry:
+    """Asks a Tester and keeps the findings.
+
+    Attributes:
+        separated: The set that separated each pair, at level `alpha`.
+        weakest: For every pair that `sweep` has had an answer on, the set with the largest p-value.
+        untestable: The pairs for which some question had too few complete rows.
+        remarks: A sentence for each pair whose findings alone do not explain the graph.
+    """
+
+    def __init__(
+        self, tester: Tester, workers: Workers, alpha: float, max_depth: int | None, bar: Any
+    ) -> None:
+        self.tester = tester
+        self.names = tester.names
+        self.alpha = alpha
+        self.max_depth = max_depth
+        self.separated: dict[Pair, Finding] = {}
+        self.weakest: dict[Pair, Finding] = {}
+        self.untestable: set[Pair] = set()
+        self.remarks: dict[Pair, str] = {}
+        self.n_questions = 0
+        self._workers = workers
+        self._bar = bar
+        self._asked: dict[Question, CIResult | None] = {}
+
+    def within_depth(self, size: int) -> bool:
+        return self.max_depth is None or size <= self.max_depth
+
+    def sweep(self, stage: str, plan: Mapping[Given, list[Pair]]) -> None:
+        """Try each set on its pairs, in order, and stop asking about a pair once separated."""
+        for pair, given, result in self._answers(stage, plan, self.separated):
+            if result is None:
+                continue
+            best = self.weakest.get(pair)
+            if best is None or (
+                result.pvalue >= best.result.pvalue and dependence(result) < dependence(best.result)
+            ):
+                self.weakest[pair] = Finding(given, result)
+            if result.pvalue > self.alpha:
+                self.separated[pair] = self.weakest[pair] = Finding(given, result)
+
+    def ask(self, stage: str, questions: list[Question]) -> list[CIResult | None]:
+        """Answer every question, without separating any pair."""
+        plan = defaultdict(list)
+        for pair, given in dict.fromkeys(questions):
+            if (pair, given) not in self._asked:
+                plan[given].append(pair)
+        for pair, given, result in self._answers(stage, plan, {}):
+            self._asked[pair, given] = result
+        return [self._asked[asked] for asked in questions]
+
+    def _answers(
+        self, stage: str, plan: Mapping[Given, list[Pair]], settled: Mapping[Pair, Any]
+    ) -> Iterator[tuple[Pair, Given, CIResult | None]]:
+        batches: list[Batch] = [
+            (given, pairs[start : start + _MAX_BATCH])
+            for given, pairs in plan.items()
+            for start in range(0, len(pairs), _MAX_BATCH)
+        ]
+        if self._bar is not None:
+            self._bar.total += sum(map(len, plan.values()))
+            self._bar.set_description(stage, refresh=False)
+        for number, (given, pairs, results) in enumerate(self._workers.answer(batches, settled)):
+            for pair, result in zip(pairs, results, strict=True):
+                # An answer that a worker found by running ahead is dropped, as if never asked.
+                if pair not in settled:
+                    self.n_questions += 1
+                    if result is None:
+                        self.untestable.add(pair)
+                    yield pair, given, result
+            if self._bar is not None:
+                self._bar.update(len(batches[number][1]))
+
+
+@contextmanager
+def open_inquiry(
+    tester: Tester, alpha: float, max_depth: int | None, n_jobs: int | None, progress: bool | None
+) -> Iterator[Inquiry]:
+    """An Inquiry whose workers, thread limits and progress bar end with the block."""
+    with ExitStack() as stack:
+        stack.enter_context(tester.one_thread())
+        bar = None
+        watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+        if progress or (progress is None and watched):
+            from tqdm import tqdm
+
+            delay = 0 if progress else 1.5
+            bar = stack.enter_context(tqdm(total=0, unit=" questions", leave=False, delay=delay))
+        yield Inquiry(tester, Workers(tester, n_jobs, stack), alpha, max_depth, bar)
+
+
+def check_settings(alpha: Any, max_depth: Any, n_jobs: Any) -> None:
+    def whole(value: Any) -> bool:
+        return isinstance(value, Integral) and not isinstance(value, bool)
+
+    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
+        raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}")
+    if max_depth is not None and not (whole(max_depth) and max_depth >= 0):
+        raise InputError(
+            f"max_depth must be a whole number from 0 up, or None for no limit, not {max_depth!r}"
+        )
+    if n_jobs is not None and not (whole(n_jobs) and n_jobs != 0):
+        raise InputError(f"n_jobs must be a number of workers, or -1 for all cores, not {n_jobs!r}")

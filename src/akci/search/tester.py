@@ -1,0 +1,118 @@
+"""Every kind of `test=` behind one batch interface, with the columns in an order of their own.
+
+A search numbers its nodes by the content of their columns, not by where the table has them. So
+every tie that it breaks by number is broken the same way however the table is arranged.
+"""
+
+import zlib
+from collections.abc import Hashable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from akci.errors import InputError
+from akci.graphs.marks import name_order
+from akci.oracle import Oracle, seed_of
+from akci.search.foreign import ForeignTest, Given, NamedFunction, Pair, Peer
+from akci.stats.answer import CIResult
+from akci.tables.table import Table, as_table
+
+_VARIANTS = {"akci": "default", "paper": "paper"}
+
+
+@dataclass(frozen=True, eq=False)
+class Tester:
+    """Answers questions about nodes. Node i is `names[i]`, and `positions[i]` to the `test`."""
+
+    label: str
+    test: Any  # an Oracle or a ForeignTest
+    names: tuple[Hashable, ...]
+    positions: Sequence[int]
+
+    @property
+    def oracle(self) -> Oracle | None:
+        return self.test if isinstance(self.test, Oracle) else None
+
+    def test_pairs(self, pairs: Sequence[Pair], given: Given) -> list[CIResult | None]:
+        return self.test.test_pairs(*self._translate(pairs, given))
+
+    def recall(self, pairs: Sequence[Pair], given: Given) -> list[CIResult | None]:
+        pairs, given = self._translate(pairs, given)
+        return [self.test.recall(pair, given) for pair in pairs]
+
+    def remember(
+        self, pairs: Sequence[Pair], given: Given, results: Sequence[CIResult | None]
+    ) -> None:
+        self.test.remember(*self._translate(pairs, given), results)
+
+    def one_thread(self) -> AbstractContextManager[Any]:
+        return self.oracle.one_thread() if self.oracle else nullcontext()
+
+    def _translate(self, pairs: Sequence[Pair], given: Given) -> tuple[list[Pair], Given]:
+        at = self.positions
+        return [(at[a], at[b]) for a, b in pairs], tuple([at[z] for z in given])
+
+
+def is_function(test: Any) -> bool:
+    return callable(test) and not isinstance(test, Oracle)
+
+
+def content_key(table: Table, column: int) -> int:
+    return zlib.crc32(table.values[column, :100_000].tobytes())
+
+
+def resolve_test(test: Any, table: Table, columns: list[int], rng: Any, named: bool) -> Tester:
+    """A Tester on `columns` of the table. `named` is false when the names are only positions."""
+    columns = sorted(columns, key=lambda i: name_order(table.names[i]))
+    if isinstance(test, str) and test in _VARIANTS:
+        test = Oracle(table, rng=rng, variant=_VARIANTS[test])
+    if isinstance(test, Oracle):
+        at = _positions_in(test.table, table, columns)
+        if not named:
+            # A column and a monotone image of it have one fingerprint.
+            at.sort(key=lambda i: content_key(test.table, i))
+        at.sort(key=test.fingerprint)
+        label = "paper" if test.settings.get("variant") == "paper" else "akci"
+        return Tester(label, test, tuple(test.table.names[i] for i in at), at)
+    if not isinstance(test, str) and not callable(test):
+        raise InputError(
+            "test must be a name such as 'akci' or 'fisherz', an Oracle, or a function "
+            f"f(x, y, given) that returns a p-value, not {test!r}"
+        )
+    # A function may never look at the table, so to it the names are the content.
+    if isinstance(test, str) or not named:
+        columns.sort(key=lambda i: content_key(table, i))
+    names = tuple(table.names[i] for i in columns)
+    foreign = ForeignTest(
+        Peer(test, table, columns) if isinstance(test, str) else NamedFunction(test, names),
+        names,
+        present=~np.isnan(table.values)[columns],
+        seed=seed_of(rng) % 2**32,
+    )
+    label = test if isinstance(test, str) else getattr(test, "__name__", type(test).__name__)
+    return Tester(label, foreign, names, range(len(names)))
+
+
+def _positions_in(held: Table, table: Table, columns: list[int]) -> list[int]:
+    """Where an Oracle's own table has these columns, which must hold the same values."""
+    if held is table:
+        return list(columns)
+    coded = [name for name, kind in zip(held.names, held.categorical, strict=True) if kind]
+    table = as_table(table, [name for name in coded if name in table.names])
+    positions = []
+    for i in columns:
+        name = table.names[i]
+        j = held.names.index(name) if name in held.names else None
+        if (
+            j is None
+            or held.categorical[j] != table.categorical[i]
+            or not np.array_equal(held.values[j], table.values[i], equal_nan=True)
+        ):
+            raise InputError(
+                f"the Oracle was built on other data: it lacks column {name!r}, or holds other "
+                "values or another type for it; build the Oracle from this table"
+            )
+        positions.append(j)
+    return positions

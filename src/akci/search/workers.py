@@ -1,0 +1,145 @@
+"""Where batches of questions are answered: here, or on joblib's threads, processes or cluster."""
+
+import time
+import uuid
+from collections.abc import Container, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import joblib
+
+from akci.search.foreign import Given, Pair
+from akci.search.tester import Tester
+from akci.stats.answer import CIResult
+
+Batch = tuple[Given, list[Pair]]
+Answered = tuple[Given, list[Pair], list[CIResult | None]]
+
+# From this many rows on, a batch is mostly numpy working without the interpreter's lock.
+_ROWS_FOR_THREADS = 20_000
+# The seconds of work ahead that repay starting each kind of worker.
+_WORTH_STARTING = {"threads": 0.2, "processes": 4.0}
+
+# In a worker process: the current search's Tester, whose cache thus outlives a task.
+_resident: dict[str, Tester] = {}
+
+
+class Workers:
+    """Answers batches in their order. Close `stack` to release what that started.
+
+    With `n_jobs=None`, a backend or a number set by `joblib.parallel_config` is obeyed. Failing
+    that, our own test takes every core once the work ahead repays it, and other tests take one.
+    """
+
+    def __init__(self, tester: Tester, n_jobs: int | None, stack: ExitStack) -> None:
+        self._tester = tester
+        self._stack = stack
+        self._token = f"akci-{uuid.uuid4().hex}"
+        self._parallel: joblib.Parallel | None = None
+        self._spent, self._answered = 0.0, 0
+        long = tester.oracle is not None and tester.oracle.table.n_rows >= _ROWS_FOR_THREADS
+        self._prefer = "threads" if long else "processes"
+        self._backend, configured = joblib.parallel.get_active_backend(prefer=self._prefer)
+        self._on_dask = hasattr(self._backend, "client")
+        if n_jobs is None:
+            n_jobs = configured if configured or not self._on_dask else -1
+        self._threshold = _WORTH_STARTING[self._prefer] if n_jobs is None else 0.0
+        self._n_jobs = n_jobs or (-1 if tester.oracle else 1)
+
+    def answer(self, batches: list[Batch], settled: Container[Pair] = ()) -> Iterator[Answered]:
+        """Each batch with its answers, leaving out the pairs in `settled`, which may grow.
+
+        Workers run ahead, so they can answer for a pair that has been settled meanwhile.
+        """
+        ahead = sum(len(pairs) for _, pairs in batches)
+        for start, (given, listed) in enumerate(batches):
+            pairs = [pair for pair in listed if pair not in settled]
+            if pairs and self._should_share(ahead) and None in self._tester.recall(pairs, given):
+                yield from self._share(batches[start:], settled)
+                return
+            began = time.perf_counter()
+            results = self._tester.test_pairs(pairs, given) if pairs else []
+            self._spent += time.perf_counter() - began
+            self._answered += len(listed)
+            ahead -= len(listed)
+            yield given, pairs, results
+
+    def _should_share(self, questions_ahead: int) -> bool:
+        if self._n_jobs == 1:
+            return False
+        if self._parallel is None:
+            # The first batches are slow, as they prepare the columns, so the pace is trusted only
+            # for four times the questions that it was measured on.
+            pace = self._spent / max(self._answered, 1)
+            if pace * min(questions_ahead, 4 * self._answered) < self._threshold:
+                return False
+            if not self._on_dask and joblib.effective_n_jobs(self._n_jobs) == 1:
+                self._n_jobs = 1
+                return False
+            self._start()
+        return True
+
+    def _start(self) -> None:
+        if self._on_dask:
+            client = self._backend.client
+            client.register_plugin(_dask_plugin(self._tester), name=self._token)
+            self._stack.callback(client.unregister_worker_plugin, self._token)
+        self._parallel = self._stack.enter_context(
+            joblib.Parallel(self._n_jobs, prefer=self._prefer, return_as="generator")
+        )
+
+    def _share(self, batches: list[Batch], settled: Container[Pair]) -> Iterator[Answered]:
+        shares_memory = getattr(self._backend, "supports_sharedmem", False)
+
+        def tasks() -> Iterator[Any]:
+            for given, listed in batches:
+                pairs = [pair for pair in listed if pair not in settled]
+                if shares_memory:
+                    yield joblib.delayed(_answer)(self._tester, given, pairs, [None] * len(pairs))
+                    continue
+                known = self._tester.recall(pairs, given)
+                if self._on_dask:
+                    yield joblib.delayed(_answer_on_dask)(self._token, given, pairs, known)
+                else:
+                    task = joblib.delayed(_answer_in_process)
+                    yield task(self._token, self._tester, given, pairs, known)
+
+        for given, pairs, results in self._parallel(tasks()):  # type: ignore[misc]
+            if not shares_memory:
+                self._tester.remember(pairs, given, results)
+            yield given, pairs, results
+
+
+def _answer(
+    tester: Tester, given: Given, pairs: list[Pair], known: list[CIResult | None]
+) -> Answered:
+    unknown = [pair for pair, result in zip(pairs, known, strict=True) if result is None]
+    fresh = iter(tester.test_pairs(unknown, given) if unknown else [])
+    return given, pairs, [result or next(fresh) for result in known]
+
+
+def _answer_in_process(token: str, tester: Tester, *batch: Any) -> Answered:
+    if token not in _resident:
+        _resident.clear()
+    return _answer(_resident.setdefault(token, tester), *batch)
+
+
+def _answer_on_dask(token: str, *batch: Any) -> Answered:
+    from distributed import get_worker
+
+    tester = get_worker().plugins[token].tester  # type: ignore[attr-defined]
+    return _answer(tester, *batch)
+
+
+def _dask_plugin(tester: Tester) -> Any:
+    """Dask gives a plugin to each worker once, late joiners too.
+
+    An argument that joblib scatters would be sent again at each depth, and lost with its worker.
+    """
+    from distributed import WorkerPlugin
+
+    class HoldTester(WorkerPlugin):
+        def __init__(self, tester: Tester) -> None:
+            self.tester = tester
+
+    return HoldTester(tester)

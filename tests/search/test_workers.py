@@ -1,0 +1,101 @@
+"""Any number and kind of workers gives the result of one."""
+
+import os
+import signal
+import time
+
+import joblib
+import pytest
+from reference.searches import arcs, search
+
+from akci.oracle import Oracle
+from akci.search.discovery import discover
+from akci.simulation import simulate
+
+TABLE = simulate(9, 300, degree=3, rng=0)[0]
+
+
+def outcome(result):
+    sets = {pair: found.given for pair, found in result.pairs.items()}
+    return arcs(result.graph), sets, result.n_questions
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_workers_give_the_same_result_and_fill_the_callers_cache(backend):
+    oracle = Oracle(TABLE)
+    with joblib.parallel_config(backend=backend):
+        shared = discover(TABLE, test=oracle, algorithm="pc-refined", n_jobs=2)
+    assert outcome(shared) == outcome(discover(TABLE, algorithm="pc-refined", n_jobs=1))
+    misses = oracle.cache_info().misses
+    discover(TABLE, test=oracle, n_jobs=1)
+    assert oracle.cache_info().misses == misses
+
+
+def test_a_short_search_starts_no_workers(monkeypatch):
+    monkeypatch.setattr(joblib, "Parallel", None)
+    assert len(discover(TABLE.iloc[:, :5]).graph) == 5
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_the_search(n_jobs):
+    asked = []
+
+    def test(x, y, given):
+        asked.append(given)
+        if len(asked) == 100:
+            os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.001)
+        return 0.0
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), joblib.parallel_config(backend="threading"):
+            search(range(12), test, n_jobs=n_jobs)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert len(asked) < 1000  # of 67,584
+
+
+def test_a_dask_cluster_gets_the_table_once_a_worker_and_survives_a_death(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    arrivals, death = tmp_path / "arrivals", tmp_path / "death"
+
+    def arrive(oracle):
+        with arrivals.open("a") as file:
+            print(os.getpid(), file=file)
+        return Mortal(oracle)
+
+    class Mortal:
+        """Our test as a function, which logs where it is unpickled and kills one worker."""
+
+        def __init__(self, oracle):
+            self.oracle = oracle
+
+        def __reduce__(self):
+            return arrive, (self.oracle,)
+
+        def __call__(self, x, y, given):
+            if given and os.getpid() == victim:
+                death.touch()
+                os._exit(1)
+            return self.oracle(x, y, given)
+
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as cluster,
+        distributed.Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
+        oracle = Oracle(TABLE)
+        assert outcome(discover(TABLE, test=oracle)) == outcome(discover(TABLE, n_jobs=1))
+        assert oracle.cache_info().misses < 20  # the workers did the work
+
+        workers = list(client.run(os.getpid).values())
+        victim = workers[0]
+        survived = discover(TABLE, test=Mortal(oracle))
+    assert death.exists()
+    assert outcome(survived) == outcome(discover(TABLE, test=lambda *q: oracle(*q), n_jobs=1))
+    arrived = list(map(int, arrivals.read_text().split()))
+    assert [arrived.count(worker) for worker in workers] == [1, 1]
