@@ -81,9 +81,9 @@ class _Resampler:
     def __call__(self, seed: int) -> nx.DiGraph:
         rows = np.random.default_rng(seed).choice(self.table.n_rows, self.n_rows, replace=False)
         part = self.table.take(np.sort(rows))
-        test = (
-            self.test if isinstance(self.test, str) else Oracle(part, **self.test | {"rng": seed})
-        )
+        test: Any = self.test
+        if isinstance(test, dict):
+            test = Oracle(part, **{**test, "rng": seed})
         return discover(part, test=test, rng=seed, n_jobs=1, progress=False, **self.search).graph
 
 

@@ -104,6 +104,20 @@ def test_headers_that_look_like_data(tmp_path, names):
     assert (frame.columns.tolist(), len(frame)) == (names, 3)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,y\n" + "1.5,a;b\n" * 5,
+        "x y\n" + "1,5 2,5\n" * 5,
+        "Plots, rows, beds\nx;y\n" + "1,5;2,5\n" * 5,
+        "Our plots\nx, y\n" + "1.5, 2.5\n" * 5,
+    ],
+)
+def test_a_rival_separator_on_every_line(tmp_path, content):
+    frame = read(tmp_path, content)
+    assert (frame.columns.tolist(), frame["x"].tolist()) == (["x", "y"], [1.5] * 5)
+
+
 def test_labels_whose_case_matters_stay_apart(tmp_path):
     frame = read(tmp_path, "gene,pain\nAA,None\nAa,mild\naa,None\n")
     assert frame.to_dict("list") == {"gene": ["AA", "Aa", "aa"], "pain": ["None", "mild", "None"]}

@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
@@ -89,7 +90,7 @@ def _rename(graph: nx.DiGraph, names: Sequence[Hashable]) -> nx.DiGraph:
     """The graph in the table's spelling. Nodes 0, 1, ... may stand for its columns in order."""
 
     def loosely(name: Hashable) -> str:
-        return re.sub(r"[\s._]+", " ", str(name).casefold())
+        return re.sub(r"[\s._]+", " ", unicodedata.normalize("NFKC", str(name)).casefold()).strip()
 
     free = {loosely(name): name for name in names if name not in graph}
     strangers = [node for node in graph if node not in names]

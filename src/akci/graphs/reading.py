@@ -14,6 +14,7 @@ from akci.errors import InputError
 from akci.graphs.marks import KINDS, as_graph, to_networkx
 
 MAX_FILE_BYTES = 200 * 2**20
+_MAX_NODES = 5_000
 
 _FORWARD = {kind: kind for kind in KINDS} | {"->": "-->", "→": "-->", "--": "---", "<-->": "<->"}
 _BACKWARD = {"<--": "-->", "<-": "-->", "←": "-->", "<-o": "o->", "o--": "--o"}
@@ -61,22 +62,23 @@ def _from_text(text: str) -> nx.DiGraph:
     lines = [
         (number, line)
         for number, line in enumerate(text.split("\n"), 1)
-        if line.strip(" \t,;") and not line.lstrip().startswith(("# ", "//"))
+        if line.strip(" \t,;") and not line.lstrip().startswith(("# ", "//", "```"))
     ]
     if not lines:
         raise InputError(f"the file is empty; {_FORMS}")
     if any(line.strip().lower() == "graph nodes:" for _, line in lines):
         return _from_tetrad(lines)
     rows = _split(lines)
-    if graph := _from_matrix(rows):
-        return graph
-    has_header = _find_columns(rows) is not None
-    if not has_header and any(_ARROW.search(line) for _, line in lines):
-        graph = nx.DiGraph()
-        for number, line in lines:
-            _add_arrow(graph, number, line)
-        return graph
-    return _from_pairs(rows)
+    if _find_columns(rows):
+        return _from_pairs(rows)
+    if _is_matrix(rows):
+        return _from_matrix(rows)
+    if not any(_ARROW.search(line) for _, line in lines):
+        return _from_pairs(rows)
+    graph = nx.DiGraph()
+    for number, line in lines:
+        _add_arrow(graph, number, line)
+    return graph
 
 
 def _split(lines: Lines) -> Rows:
@@ -186,43 +188,52 @@ def _weight(cell: str) -> float | None:
     return weight if np.isfinite(weight) else None
 
 
-def _from_matrix(rows: Rows) -> nx.DiGraph | None:
-    """The graph of a square matrix with names on top, on the left, both or neither."""
+def _is_matrix(rows: Rows) -> bool:
+    """Whether the lines are mostly numbers, and not just pairs of numbered nodes."""
     cells = [row for _, row in rows]
-    while len(cells) > 1 and len(cells[0]) == 1:  # titles
-        cells = cells[1:]
-    if len(cells) < 2:
-        return None
-    top, body = cells[0], cells[1:]
-    labels = [row[0] for row in body]
+    if max(map(len, cells), default=0) < 3:
+        return False
+    weights = [_weight(cell) for row in cells[1:] for cell in row[1:]]
+    return 3 * weights.count(None) < len(weights)
+
+
+def _from_matrix(rows: Rows) -> nx.DiGraph:
+    """The graph of a square matrix with names on top and left, on top, or nowhere."""
+    while len(rows[0][1]) == 1:  # titles
+        rows = rows[1:]
+    top, body = rows[0][1], rows[1:]
     names: Sequence[Hashable]
-    if len(labels) > 1 and len(top) <= len(labels) + 1 and _same_names(top[-len(labels) :], labels):
-        names = top[-len(labels) :]
-        by_label = {row[0]: row[1:] for row in body}
-        grid = [by_label[name] for name in top[-len(labels) :]]
-    elif all(len(row) == len(body) for row in cells) and len(set(top)) == len(top):
+    has_corner = not top[0] or (len(top) > len(body) and _weight(top[0]) is None)
+    if has_corner or all(_weight(row[0]) is None for _, row in body):
+        names = labels = top[1:] if has_corner else top
+        left = {row[0].casefold(): (number, row[1:]) for number, row in body}
+        if odd := sorted(left.keys() ^ {label.casefold() for label in labels}):
+            raise InputError(f"{odd[0]!r} names a row or a column of the matrix, but not both")
+        grid = [left[label.casefold()] for label in labels]
+    elif len(top) == len(body):
         names, grid = top, body
-    elif all(len(row) == len(cells) for row in cells):
-        names, grid = range(len(cells)), cells
     else:
-        return None
+        names, grid, body = range(len(rows)), rows, rows
     size = len(names)
-    weights = np.array([[*map(_weight, (row + [""] * size)[:size])] for row in grid], dtype=float)
-    # Two or three edges between numbered nodes also form a square, but not with a zero diagonal.
-    if (
-        max(map(len, grid)) > size
-        or np.isnan(weights).any()
-        or size == 2
-        and weights.diagonal().any()
-    ):
-        return None
+    if len(set(names)) != len(body):
+        raise InputError("the matrix has two rows or columns of the same name")
+    if size > _MAX_NODES:
+        raise InputError(f"it has {size:,} rows, too many for a graph's matrix; {_FORMS}")
+    weights = np.zeros((size, size))
+    for i, (number, row) in enumerate(grid):
+        values = [_weight(cell) for cell in row]
+        if None in values:
+            raise InputError(f"line {number} has {row[values.index(None)]!r}; write 0 for no edge")
+        # Beside a row's name, empty cells at its end are zeros.
+        if len(row) > size or (len(row) < size and grid is body):
+            raise InputError(
+                f"line {number} has {len(row)} numbers, and a square matrix of {size} rows needs "
+                f"{size}; {_FORMS}"
+            )
+        weights[i, : len(row)] = values
     if ((weights != 0) == (weights.T != 0)).all() and {-1} <= set(weights.flat) <= {-1, 0, 1, 2}:
         return to_networkx(weights.T.astype(int), names)  # causal-learn's matrix of edge marks
     graph = nx.DiGraph()
     graph.add_nodes_from(names)
     graph.add_edges_from((names[i], names[j]) for i, j in np.argwhere(weights).tolist())
     return graph
-
-
-def _same_names(top: list[str], left: list[str]) -> bool:
-    return len(set(top)) == len(left) and set(top) == set(left)

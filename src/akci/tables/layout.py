@@ -29,19 +29,22 @@ def find_separator(lines: list[str]) -> str:
     """The separator that gives most lines the same number of cells."""
     if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
         return declared[1]
-    agreement, has_names = {}, {}
+    agreement, numeric = {}, {}
     for separator in SEPARATORS:
         rows = [row for row in split_lines(lines, separator) if len(row) > 1]
         for width, count in Counter(map(len, rows)).most_common(1):
+            cells = [cell.strip() for row in rows if len(row) == width for cell in row[:20]]
             agreement[separator] = count
-            top = next(row for row in rows if len(row) == width)
-            has_names[separator] = not any(_is_measurement(tidy(cell)) for cell in top)
+            numeric[separator] = sum(map(_is_number, cells[-100:])) / len(cells[-100:])
     best = max(agreement.values(), default=0)
-    likely = [separator for separator, count in agreement.items() if count >= 0.7 * best]
-    # Decimal commas agree from line to line too, but they leave the header in one piece.
-    if likely[:1] == [","] and not has_names[","] and has_names.get(" ") and " " in likely:
-        return " "
-    return likely[0] if likely else ","
+    chosen, *rivals = [mark for mark in agreement if agreement[mark] >= 0.7 * best] or [","]
+    # Decimal commas, or lists inside cells, agree from line to line too. But they leave the header
+    # in one piece, and the numbers broken.
+    for rival in rivals:
+        if agreement[rival] > agreement[chosen] and (chosen, rival) != ("\t", " "):
+            gain = numeric[rival] - numeric[chosen]
+            chosen = rival if gain > 0 or (gain == 0 and rival != " ") else chosen
+    return chosen
 
 
 def find_decimal(rows: list[Row], separator: str) -> str | None:
@@ -112,6 +115,10 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
             if cell not in MISSING:
                 balance[position] += 1 if _is_measurement(cell) else -1
     return sorted(position for position, excess in balance.items() if excess > 0)
+
+
+def _is_number(cell: str) -> bool:
+    return cell[-1:].isdigit() and bool(_WITH_POINT.fullmatch(cell) or _WITH_COMMA.fullmatch(cell))
 
 
 def _is_measurement(cell: str) -> bool:

@@ -5,9 +5,12 @@ Each function sees a column's distinct spellings, so a long column costs little.
 
 import re
 import unicodedata
+import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
 from akci.errors import InputError
 
@@ -162,18 +165,15 @@ def _dates(words: pd.Series, _decimal: str | None) -> pd.Series:
 
 def _in_order(words: pd.Series, day_first: bool) -> pd.Series:
     """Dates read with the day always before the month, or always after it."""
-    start = r"^(\d\d?)([-/.])(\d\d?)[-/.]"
-    parts = words.astype(object).str.extract(start)
-    # 01.02.2024 is day first wherever it is written.
-    month = parts[2].where(day_first | (parts[1] == "."), parts[0]).astype(float)
-    dates = pd.to_datetime(
-        words,
-        format="mixed",
-        dayfirst=day_first or (parts[1] == ".").any(),
-        errors="coerce",
-        utc=True,
-    )
-    return dates.where(month.isna() | (dates.dt.month == month))
+    day_first = day_first or bool(words.str.match(r"\d\d?\.\d").any())  # as 01.02.2024 always is
+    past_12 = r"(?:1[3-9]|[2-9]\d)[-/.]\d"
+    words = words[~words.str.match(rf"\d\d?[-/.]{past_12}" if day_first else past_12)]
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        usual = next((guess_datetime_format(word, day_first) for word in words), None)
+    options: dict[str, Any] = {"dayfirst": day_first, "errors": "coerce", "utc": True}
+    dates = pd.to_datetime(words, format=usual or "mixed", **options)
+    # Reading each date's own format is a hundred times slower, so only the odd ones get that.
+    return dates.fillna(pd.to_datetime(words[dates.isna()], format="mixed", **options))
 
 
 def _durations(words: pd.Series, _decimal: str | None) -> pd.Series:
