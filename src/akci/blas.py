@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 # The limit belongs to the process, so the first thread in sets it and the last one out lifts it.
@@ -30,7 +31,11 @@ def one_thread() -> Iterator[None]:
             _limit.enter_context(_controller().limit(limits=1))
         _holders += 1
     try:
-        yield
+        with np.errstate():
+            # numpy copies broadcast operands whose rows are shorter than its buffer. The error
+            # state is local to this thread, and puts the size back on leaving.
+            np.setbufsize(256)
+            yield
     finally:
         with _lock:
             _holders -= 1

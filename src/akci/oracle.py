@@ -17,6 +17,7 @@ from akci.stats.answer import CIResult
 from akci.stats.column import Column
 from akci.stats.paper import PaperSettings
 from akci.stats.paper.encoding import paper_test_on_columns
+from akci.stats.regression import regress
 from akci.tables.table import MAX_LEVELS, Table, as_table, find_names
 from akci.tables.variables import join_variables
 
@@ -134,8 +135,10 @@ class Oracle:
         n = len(sample.rows)
         if n >= self._rows_needed(zs) and all(map(self._is_testable, (x, *zs))):
             with one_thread():
-                blocks = sample.blocks([x], zs, sample.basis(zs, n))[x]
-            residuals[sample.rows] = blocks[0].residual * blocks[0].column.direction
+                basis = sample.basis(zs, n)
+                block = sample.blocks([x], zs, basis)[x][0]
+                left = regress(basis, block.target[None]).residuals[0]
+            residuals[sample.rows] = left * block.column.direction
         return residuals
 
     def fingerprint(self, position: int) -> int:

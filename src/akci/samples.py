@@ -1,6 +1,7 @@
 """The rows that a question uses, and the cached work on them."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import chain, islice, product
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,9 @@ Sides = tuple[Positions, Positions]
 # The first subsample of a long table, and how much longer each next one is.
 _FIRST_STAGE = 1_500
 _STAGE_GROWTH = 6
-# A subsample settles a question only if its p-value is below this. It is then multiplied by the
-# penalty, which pays for the extra looks at the data.
-_OVERWHELMING = 1e-10
-_STAGE_PENALTY = 100
 # Columns are residualised together until their features would outgrow the processor's cache.
 _BATCH_CELLS = 60_000
+_HELD_CELLS = 400_000
 
 
 class Sample:
@@ -78,45 +76,35 @@ class Sample:
         total = len(self.rows)
         answers: dict[Sides, CIResult] = {}
         n = _FIRST_STAGE
-        while len(answers) < len(questions):
+        while unsettled := [question for question in questions if question not in answers]:
             n = n if 3 * n <= total else total
-            unsettled = [question for question in questions if question not in answers]
-            found = self._answer_on(n, unsettled, given, None if n == total else _OVERWHELMING)
-            for question, answer in zip(unsettled, found, strict=True):
-                pvalue = answer.pvalue
-                if n == total:
-                    # The share of the level that the subsamples used, with room to spare.
-                    pvalue += min(pvalue, _OVERWHELMING * _STAGE_PENALTY) / 10
-                elif pvalue < _OVERWHELMING:
-                    pvalue *= _STAGE_PENALTY
-                else:
-                    continue
-                answers[question] = CIResult(
-                    answer.statistic, min(pvalue, 1.0), total, answer.strength
-                )
+            basis = self.basis(given, n)
+            # On a long table, only a few variables' blocks are held at a time.
+            for batch in _batches(unsettled, _HELD_CELLS // n):
+                answers.update(self._look(batch, given, basis))
             n *= _STAGE_GROWTH
         return [answers[question] for question in questions]
 
-    def _answer_on(
-        self, n: int, questions: Sequence[Sides], given: Positions, cutoff: float | None
-    ) -> list[CIResult]:
-        basis = self.basis(given, n)
-        answers = []
-        # On a long table, only a few variables' blocks are held at a time.
-        for batch in _batches(questions, 20 * _BATCH_CELLS // n):
-            sides = dict.fromkeys(side for question in batch for side in question)
-            blocks = self.blocks({p: None for side in sides for p in side}, given, basis)
-            parts = {side: [blocks[position] for position in side] for side in sides}
-            for side in sides:
-                if len(side) > 1:
-                    mixed = mixtures([self.column(position, n) for position in side], self._seed)
-                    parts[side] += residual_blocks(mixed, basis)
-            pairs = [[(x, y) for x in parts[a] for y in parts[b]] for a, b in batch]
-            found = iter(
-                answer_pairs([pair for some in pairs for pair in some], basis, self._seed, cutoff)
-            )
-            answers += [merge_answers([next(found) for _ in some]) for some in pairs]
-        return answers
+    def _look(
+        self, questions: Sequence[Sides], given: Positions, basis: Basis
+    ) -> Iterator[tuple[Sides, CIResult]]:
+        """The questions that the basis's rows settle, with their answers."""
+        sides = dict.fromkeys(side for question in questions for side in question)
+        blocks = self.blocks(sorted(set().union(*sides)), given, basis)
+        parts = {side: [block for position in side for block in blocks[position]] for side in sides}
+        for side in sides:
+            if len(side) > 1:
+                mixed = mixtures([blocks[position][0].column for position in side], self._seed)
+                parts[side] += chain(*residual_blocks(mixed, basis))
+        pairs = [list(product(parts[a], parts[b])) for a, b in questions]
+        last_look = basis.n == len(self.rows)
+        found = chain.from_iterable(
+            answer_pairs(batch, basis, self._seed, last_look=last_look)
+            for batch in _batches(list(chain(*pairs)), _HELD_CELLS // basis.n)
+        )
+        for question, own in zip(questions, pairs, strict=True):
+            if answer := merge_answers(list(islice(found, len(own))), len(self.rows)):
+                yield question, answer
 
 
 def _batches(items: Sequence[Any], size: int) -> list[Sequence[Any]]:

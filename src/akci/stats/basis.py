@@ -21,6 +21,7 @@ Term = tuple[tuple[int, int], ...]
 
 # Just above float32 rounding. A real ridge would shrink the fit, and that bias is a false positive.
 _RIDGE = 1e-9
+RUN = 4
 _CURVE_COLUMNS = 7
 _MAX_PAIRS = 28
 _COLLINEAR = 0.15
@@ -60,15 +61,18 @@ class Basis:
         return _z_order(self.columns[:_CURVE_COLUMNS])
 
     @cached_property
-    def walks(self) -> np.ndarray:
-        """Orders of the rows, (walks, rows), along which a missed function of Z would drift."""
+    def runs(self) -> np.ndarray:
+        """Runs of neighbouring rows, (walks, RUN, runs), along several walks through Z.
+
+        A function of Z that a regression missed is nearly constant within the runs of some walk.
+        """
         walks = [column.order for column in self.columns if not column.discrete]
         walks += [_z_order(pair) for pair in islice(combinations(self.columns, 2), _MAX_PAIRS)]
         if len(self.columns) > 2 or not walks:
             walks.append(self.curve)
         if self.minor_axis is not None:
             walks.append(np.argsort(self.minor_axis))
-        return np.array(walks)
+        return np.array([cut_into_runs(walk) for walk in walks])
 
     @cached_property
     def minor_axis(self) -> np.ndarray | None:
@@ -106,7 +110,7 @@ def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     gram.flat[:: len(gram) + 1] += ridge
     whitener = dtrtri(dpotrf(gram, lower=True)[0], lower=True)[0]
     kept = ridge * np.vecdot(whitener, whitener) < 0.5
-    return (whitener[kept] @ precise).astype(np.float32), kept
+    return whitener[kept].astype(np.float32) @ functions, kept
 
 
 @lru_cache(maxsize=1024)
@@ -144,10 +148,18 @@ def _smooth_terms(costs: tuple[tuple[int, ...], ...], n: int) -> tuple[list[Term
     return smoothest_terms(costs, edges[-1]), edges
 
 
+def cut_into_runs(walk: np.ndarray) -> np.ndarray:
+    """An order of the rows as (RUN, runs), so that a column holds neighbours."""
+    return walk[: len(walk) // RUN * RUN].reshape(-1, RUN).T
+
+
 def _z_order(columns: Sequence[Column]) -> np.ndarray:
     spread = _spread_bits(len(columns))
     keys = sum((spread << shift).take(column.cell) for shift, column in enumerate(columns))
-    return np.argsort(keys)
+    # numpy sorts 16-bit keys by radix, several times faster.
+    return (
+        np.argsort(keys.astype(np.uint16), kind="stable") if len(columns) <= 2 else np.argsort(keys)
+    )
 
 
 @lru_cache

@@ -136,8 +136,7 @@ class Column:
     def _angle(self) -> np.ndarray:
         if self.discrete:
             return ((self.levels + 0.5) * (np.pi / self.n_levels)).astype(np.float32)
-        # Wider than the column's own law, so that the waves also resolve its tails.
-        return (np.tanh(self.scaled * 0.5) + 1) * (np.pi / 2)
+        return wave_angle(self.scaled)
 
     @cached_property
     def cell(self) -> np.ndarray:
@@ -146,6 +145,11 @@ class Column:
             return (self.levels * 256 // self.n_levels).astype(np.uint8)
         starts = np.cumsum(self.counts) - self.counts
         return (starts * 256 // self.n).astype(np.uint8)[self.levels]
+
+
+def wave_angle(standardised: np.ndarray) -> np.ndarray:
+    """A smooth map onto (0, π), wider than a normal law so that waves also resolve the tails."""
+    return (np.tanh(0.5 * standardised) + 1) * (np.pi / 2)
 
 
 def _by_first_appearance(codes: np.ndarray) -> np.ndarray:

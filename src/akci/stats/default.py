@@ -1,80 +1,86 @@
-"""The default test, from blocks of residuals to answers."""
+"""The default test, from blocks of residuals to answers.
+
+Most of a search's questions have an overwhelming answer, so the test looks at the data several
+times, cheaply first. An early look may only reject, and pays for the chance out of the level.
+"""
 
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
+from scipy.special import ndtri
 
 from akci.stats.answer import CIResult
 from akci.stats.basis import Basis
 from akci.stats.column import Column
-from akci.stats.groups import Evidence, cauchy_combination, weigh
+from akci.stats.grid import WITNESS_WEIGHTS, Pair, witness_grid
+from akci.stats.groups import cauchy_combination, witness_groups
 from akci.stats.growth import grown_basis
-from akci.stats.misfit import may_be_misfit, unexplained_bias
-from akci.stats.residuals import Block, residual_blocks
+from akci.stats.misfit import possible_bias, unexplained_bias
+from akci.stats.null_law import tail_probability
+from akci.stats.residuals import residual_blocks
 
-# One column's blocks. Only a category with many levels has more than one.
-Blocks = Sequence[Block]
-
-# Above this p-value nobody rejects, so a better regression is not worth its cost.
+# An early look multiplies its p-value by the penalty, and settles a question if that is still
+# overwhelming. Ten looks thus use a tenth of the level below that point, and nothing above it.
+_OVERWHELMING = 1e-7
+_LOOK_PENALTY = 100
+# The basis grows when the answer hangs on a misfit: a p-value that some user would reject, from a
+# witness whose z-score is no longer convincing once the possible bias is written off.
 _WORTH_CHECKING = 0.2
+_CONVINCING = 4.0
 _MAX_MIXTURES = 8
 
 
 def answer_pairs(
-    pairs: Sequence[tuple[Blocks, Blocks]], basis: Basis, seed: int, cutoff: float | None = None
-) -> list[CIResult]:
-    """Test pairs of columns from their blocks on `basis`.
+    pairs: Sequence[Pair], basis: Basis, seed: int, *, last_look: bool
+) -> list[CIResult | None]:
+    """Test pairs of blocks on `basis`. Before the last look, None leaves a question open."""
+    pairs = [(x, y) if x.column.sort_key <= y.column.sort_key else (y, x) for x, y in pairs]
+    grid = witness_grid(pairs)
+    features, scores = grid.strongest()
+    bias = possible_bias(pairs, grid, features, basis)
+    pvalues = tail_probability(np.maximum(scores - bias, 0) ** 2, 1)
+    pvalues *= _LOOK_PENALTY / WITNESS_WEIGHTS[*features.T]
+    unsettled = np.flatnonzero(pvalues >= _OVERWHELMING).tolist()
+    strengths = np.abs(grid.totals).max(axis=(1, 2)) / basis.n
 
-    A p-value below `cutoff` is checked for misfit, and computed again on a grown basis if need be.
-    """
-    cutoff = cutoff or _WORTH_CHECKING
-    pairs = [(x, y) if x[0].column.sort_key <= y[0].column.sort_key else (y, x) for x, y in pairs]
-    parts: list[tuple[Block, Block]] = []
-    spans = []
-    for x, y in pairs:
-        spans.append(slice(len(parts), len(parts) + len(x) * len(y)))
-        parts += product(x, y)
-    evidence = weigh(parts, basis, seed)
-    pvalues = evidence.pvalues()
-    answers = [_answer(evidence, pvalues, span, basis.n) for span in spans]
-
-    rejected = [i for i, answer in enumerate(answers) if answer.pvalue < cutoff]
-    if rejected and basis.columns:
-        decisive = [spans[i].start + int(pvalues[spans[i]].argmin()) for i in rejected]
-        suspects = [parts[k] for k in decisive]
-        for k in np.flatnonzero(may_be_misfit(suspects, evidence.strongest[decisive], basis)):
-            answers[rejected[k]] = _answer_on_grown_basis(suspects[k], basis, seed)
+    if last_look and unsettled:
+        groups = witness_groups([pairs[i] for i in unsettled], grid.take(unsettled), basis, seed)
+        last = groups.pvalues()
+        if bias[unsettled].any():
+            cautious = groups.pvalues(bias[unsettled])
+            for k in np.flatnonzero((bias[unsettled] > 0) & (last < _WORTH_CHECKING)):
+                i = unsettled[k]
+                last[k] = cautious[k]
+                if scores[i] - bias[i] < _CONVINCING:
+                    last[k], strengths[i] = _test_on_grown_basis(pairs[i], basis, seed)
+        pvalues[unsettled] = last + np.minimum(last, _OVERWHELMING) / 9
+        unsettled = []
+    answers: list[CIResult | None] = list(_results(pvalues, strengths, basis.n))
+    for i in unsettled:
+        answers[i] = None
     return answers
 
 
-def _answer_on_grown_basis(suspects: tuple[Block, Block], basis: Basis, seed: int) -> CIResult:
-    columns = [block.column for block in suspects]
-    rows = np.array([block.target for block in suspects])
-    allowance = 0.0
+def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, float]:
+    """The p-value and strength of a pair, after regressions that are grown to fit it."""
+    rows = np.array([block.target for block in pair])
+    bias = 0.0
     # The first round fits the means. The spread or the shape of the noise may also change sharply
-    # with Z, so if such a witness then rejects, a second round fits its two features.
+    # with Z, so if the answer still hangs on a misfit, a second round fits those features.
     for _ in range(2):
-        basis, bias_beyond = grown_basis(basis, rows)
-        allowance = max(allowance, bias_beyond)
-        parts = list(product(*residual_blocks(columns, basis)))
-        evidence = weigh(parts, basis, seed)
-        pvalues = evidence.pvalues()
-        decisive = int(pvalues.argmin())
-        (x, y), (i, j) = parts[decisive], evidence.strongest[decisive]
-        rows = np.array([x.features[i], y.features[j]])
-        if i == j == 0 or pvalues[decisive] > _WORTH_CHECKING:
+        basis, beyond = grown_basis(basis, rows)
+        bias = max(bias, beyond)
+        x_blocks, y_blocks = residual_blocks([block.column for block in pair], basis)
+        pair = x_blocks[pair[0].part], y_blocks[pair[1].part]
+        grid = witness_grid([pair])
+        groups = witness_groups([pair], grid, basis, seed)
+        features, score = grid.strongest()
+        rows = np.array([block.features[i] for block, i in zip(pair, features[0], strict=True)])
+        left = possible_bias([pair], grid, features, basis)
+        if not left or groups.pvalues() > _WORTH_CHECKING or score - left > _CONVINCING:
             break
-    allowance = max(allowance, unexplained_bias(rows, basis))
-    return _answer(evidence, evidence.pvalues(allowance), slice(0, len(parts)), basis.n)
-
-
-def _answer(evidence: Evidence, pvalues: np.ndarray, span: slice, n: int) -> CIResult:
-    pvalue = pvalues[span.start]
-    if span.stop - span.start > 1:
-        pvalue = cauchy_combination(pvalues[span], evidence.weights[span].sum(axis=1))
-    statistic = evidence.statistics[span].max()
-    return CIResult(float(statistic), float(pvalue), n, float(evidence.strength[span].max()))
+    bias = max(bias, unexplained_bias(rows, basis))
+    return groups.pvalues(bias)[0], np.abs(grid.totals).max() / basis.n
 
 
 def mixtures(columns: Sequence[Column], seed: int) -> list[Column]:
@@ -90,14 +96,27 @@ def mixtures(columns: Sequence[Column], seed: int) -> list[Column]:
     return [Column((scaled * weights).sum(axis=0), False, seed) for weights in directions]
 
 
-def merge_answers(answers: Sequence[CIResult]) -> CIResult:
-    """One answer for variables with several columns, from those for their pairs of columns."""
+def merge_answers(answers: Sequence[CIResult | None], n: int) -> CIResult | None:
+    """One answer on `n` rows for variables of several blocks, from those for their pairs."""
+    found = [answer for answer in answers if answer]
+    if not found:
+        return None
     if len(answers) == 1:
-        return answers[0]
-    pvalues = np.array([answer.pvalue for answer in answers])
-    return CIResult(
-        max(answer.statistic for answer in answers),
-        float(cauchy_combination(pvalues, 1.0 * (pvalues < 1))),
-        answers[0].n,
-        max(answer.strength for answer in answers),
-    )
+        return CIResult(found[0].statistic, found[0].pvalue, n, found[0].strength)
+    pvalues = np.array([answer.pvalue for answer in found])
+    if len(found) < len(answers):
+        pvalue = pvalues.min(keepdims=True) * len(answers)
+        if pvalue >= _OVERWHELMING:
+            return None
+    else:
+        # A p-value of exactly 1 comes from a constant, which must not dilute the others.
+        pvalue = cauchy_combination(pvalues[None], 1.0 * (pvalues[None] < 1))
+    return _results(pvalue, np.array([max(answer.strength for answer in found)]), n)[0]
+
+
+def _results(pvalues: np.ndarray, strengths: np.ndarray, n: int) -> list[CIResult]:
+    """The statistic is the χ² with one degree of freedom that has the same p-value."""
+    pvalues = np.minimum(pvalues, 1)
+    statistics = ndtri(np.maximum(pvalues, 1e-300) / 2) ** 2
+    columns = statistics.tolist(), pvalues.tolist(), np.minimum(strengths, 1).tolist()
+    return [CIResult(s, p, n, strength) for s, p, strength in zip(*columns, strict=True)]

@@ -18,8 +18,9 @@ def noise_features(noise: np.ndarray, out: np.ndarray) -> None:
 
     They are close to a line and a parabola, which are best for Gaussian noise, but bounded.
     """
-    np.tanh(0.35 * noise, out=out[..., 0, :])
-    np.divide(1, 1 + 0.15 * noise * noise, out=out[..., 1, :])
+    squared = noise * noise
+    np.divide(noise, np.sqrt(1 + 0.08 * squared), out=out[..., 0, :])
+    np.divide(1, 1 + 0.15 * squared, out=out[..., 1, :])
 
 
 def kernels(
@@ -30,11 +31,11 @@ def kernels(
     With `blur`, their means when Gaussian noise of that standard deviation is added to the values.
     """
     variance = _KERNEL_WIDTH**2 if blur is None else (_KERNEL_WIDTH**2 + blur * blur)[..., None, :]
-    result = values[..., None, :] - locations[..., None]
+    # Far outliers would give subnormal numbers, which slow every later product.
+    result = values.clip(-7, 7)[..., None, :] - locations[..., None]
     result *= result
     result *= -0.5 / variance
-    # Far outliers would give subnormal numbers, which slow every later product.
-    np.exp(np.maximum(result, -20, out=result), out=result)
+    np.exp(result, out=result)
     if blur is not None:
         result *= np.sqrt(_KERNEL_WIDTH**2 / variance)
     return result

@@ -8,57 +8,80 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from akci.stats.basis import Basis
-from akci.stats.regression import row_means
-from akci.stats.residuals import Block
+from akci.stats.basis import RUN, Basis, cut_into_runs
+from akci.stats.grid import Grid, Pair
 
-P = dict(sig=2.2, margin=8)
-_CURVE_WIDTH = 8
+# The standard errors at which agreement between neighbours is believed. A false alarm costs only
+# time, so the bar is low. It rises with the walks tried, and for a misfit that hides dependence.
+_VISIBLE = 2.0
+# The standard error of a bias that is read off the shortest runs.
+_NOISE = (RUN - 1) ** -0.5
+# A bias this large means that the basis is of the wrong kind, and much is finer than a run.
+_GROSS = 2.0
+# A misfit that gives a witness a larger z-score than this shows along the shared walks.
+_CLOSE_LOOK = 8.0
 
 
-def may_be_misfit(
-    pairs: Sequence[tuple[Block, Block]], features: np.ndarray, basis: Basis
+def possible_bias(
+    pairs: Sequence[Pair], grid: Grid, features: np.ndarray, basis: Basis
 ) -> np.ndarray:
-    """For each pair, whether the witness of `features` (2, pairs) needs a better regression."""
-    n = basis.n
-    sides = list(zip(pairs, *features.T, strict=True))
-    rows = np.array([(x.features[i], y.features[j]) for (x, y), i, j in sides])
-    witness = rows[:, 0] * rows[:, 1]
-    total = n * row_means(witness)[:, 0]
-    error = np.sqrt(np.vecdot(witness, witness)) + 1e-30
+    """How many standard errors of each pair's witness a shared misfit could explain.
 
-    walked = rows.take(basis.walks, axis=-1)
-    if len(basis.columns) > 1:
-        by_fit = [
-            r.take(np.argsort(x.target - x.residual), axis=-1)
-            for r, (x, _) in zip(rows, pairs, strict=True)
-        ]
-        walked = np.concatenate([walked, np.array(by_fit)[:, :, None]], axis=2)
-    short = run_sums(walked, 4)
-    longer = max(run_length(n) // 4, 2)
-    signs, biases = [], []
-    for sums, width in ((short, 4), (run_sums(short, longer), 4 * longer)):
-        sign = (np.vecdot(sums[:, 0], sums[:, 1]).T - total) / (error * np.sqrt(width - 1))
-        signs += list(sign)
-        biases += list(sign / np.sqrt(width - 1))
-    if terms := pairs[0][0].roughest.shape[1]:
-        # What both took from the roughest terms is gone, but more is likely to lie beyond them.
-        shared = np.array([x.roughest[i] @ y.roughest[j] for (x, y), i, j in sides])
-        bias = (shared - total * terms / n) / error
-        signs.append(bias * np.sqrt(n / terms))
-        biases.append(bias * P.get("last", 0.3))
-    visible = np.maximum(signs * np.sign(total) - P["sig"], np.abs(signs) - P["sig"] - 1) > 0
-    explained = P["margin"] * (np.abs(biases) * visible).max(axis=0) + 5
-    return visible.any(axis=0) & (np.abs(total) < explained * error)
+    `features`, of shape (pairs, 2), picks the witness. The result is 0 where no misfit shows.
+    """
+    if not basis.columns:
+        return np.zeros(len(pairs))
+    chosen = np.arange(len(pairs)), *features.T
+    total, square = grid.totals[chosen][:, None], grid.squares[chosen][:, None] + 1e-30
+    short = _short_runs(pairs, features, basis, total**2 < _CLOSE_LOOK**2 * square)
+
+    # On few rows a misfit can matter before it shows, so running out of terms is sign enough.
+    visible = np.array([x.cramped and y.cramped for x, y in pairs])
+    bar = _VISIBLE + 0.25 * np.log(len(basis.runs))
+    bias = np.full(len(pairs), _NOISE)
+    longer = max(run_length(basis.n) // RUN, 2)
+    for sums, width in ((short, RUN), (run_sums(short, longer), RUN * longer)):
+        signs = (np.vecdot(sums[:, 0], sums[:, 1]) - total) / np.sqrt(square * (width - 1))
+        signs *= np.sign(total)
+        along, against = signs.max(axis=1), -signs.min(axis=1)
+        visible |= (along > bar) | (against > bar + 1)
+        bias = np.maximum(bias, along / (width - 1) ** 0.5)
+    return visible * (bias + _unseen(basis) * (bias - _NOISE) + 2 * np.maximum(bias - _GROSS, 0))
+
+
+def _short_runs(
+    pairs: Sequence[Pair], features: np.ndarray, basis: Basis, close: np.ndarray
+) -> np.ndarray:
+    """Sums of each pair's two features over runs of neighbours: (pairs, 2, walks, runs)."""
+    sides = [list(zip(*side, strict=True)) for side in zip(pairs, features.tolist(), strict=True)]
+    ones = np.ones(RUN, np.float32)
+    sums = {(b, i): ones @ b.features[i].take(basis.runs) for b, i in set().union(*sides)}
+    short = np.array([(sums[x], sums[y]) for x, y in sides])
+    if len(basis.columns) == 1 or not close.any():
+        return short
+    # One more walk, along the linear fit, shows a curve such as that of a binary outcome. It has
+    # to be sorted for each pair, so a pair that needs no `close` look repeats another walk.
+    short = np.concatenate([short, short[:, :, :1]], axis=2)
+    linear = basis.functions[1 : basis.rungs[0]]
+    for k in np.flatnonzero(close):
+        runs = cut_into_runs(np.argsort(linear @ pairs[k][0].target @ linear))
+        short[k, :, -1] = [ones @ block.features[i].take(runs) for block, i in sides[k]]
+    return short
+
+
+def _unseen(basis: Basis) -> float:
+    """Neighbours are further apart in more dimensions, so this multiple of a misfit may not show."""
+    width = min(len(basis.columns), 6)
+    return 0.2 * width**2
 
 
 def unexplained_bias(rows: np.ndarray, basis: Basis) -> float:
-    """How many standard errors of the odd witness to write off, once the basis can grow no more."""
+    """How many standard errors of a witness to write off, once the basis can grow no more."""
     a, b = rows.take(basis.curve, axis=1)
     neighbours = a[1:] * b[:-1] + a[:-1] * b[1:]
     witness = a * b
     excess = abs(neighbours.sum()) - 2 * np.sqrt(neighbours @ neighbours)
-    return float(P.get("allow", 2.5) * max(excess, 0) / np.sqrt(witness @ witness + 1e-30))
+    return float(2.5 * max(excess, 0) / np.sqrt(witness @ witness + 1e-30))
 
 
 def run_length(n: int) -> int:
@@ -69,5 +92,5 @@ def run_length(n: int) -> int:
 def run_sums(rows: np.ndarray, width: int) -> np.ndarray:
     """Sums over consecutive runs of `width` entries along the last axis."""
     count = rows.shape[-1] // width
-    runs = rows[..., : count * width].reshape(*rows.shape[:-1], count, width)
-    return runs @ np.ones(width, np.float32)
+    runs = rows[..., : count * width].reshape(-1, width)
+    return (runs @ np.ones(width, np.float32)).reshape(*rows.shape[:-1], count)

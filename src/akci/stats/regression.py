@@ -1,5 +1,6 @@
 """Least squares on an orthonormal basis, for many targets at once."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,15 @@ _ROWS_PER_FREE_TERM = 40
 # A rung stays if it explains this many standard deviations more than noise would. The bar is low,
 # because a term that is wrongly left out costs a false positive.
 _KEEP_RUNG = 1.5
+_SLOPE = 1.7
 
 
 class Fit(NamedTuple):
-    """Residuals (targets, rows), the terms that each used, and its coefficients on all terms."""
+    """Residuals (targets, rows), each target's number of terms, and whether it ran out of them."""
 
     residuals: np.ndarray
     sizes: np.ndarray
-    coefficients: np.ndarray
+    cramped: np.ndarray
 
 
 def regress(basis: Basis, targets: np.ndarray) -> Fit:
@@ -26,19 +28,21 @@ def regress(basis: Basis, targets: np.ndarray) -> Fit:
     functions = basis.functions
     coefficients = targets @ functions.T
     sizes = np.full(len(targets), len(functions))
-    used = coefficients
+    cramped = np.zeros(len(targets), bool)
     if basis.trusted is None and len(functions) * _ROWS_PER_FREE_TERM > basis.n:
         sizes = _terms_needed(basis, coefficients, np.vecdot(targets, targets))
-        used = coefficients * (np.arange(len(functions)) < sizes[:, None])
-    fitted = used @ functions
-    return Fit(np.subtract(targets, fitted, out=fitted), sizes, coefficients)
+        coefficients *= np.arange(len(functions)) < sizes[:, None]
+        costly = sizes * _ROWS_PER_FREE_TERM > 2 * basis.n
+        cramped = (sizes > basis.rungs[0]) & (costly | (sizes == len(functions)))
+    fitted = coefficients @ functions
+    return Fit(np.subtract(targets, fitted, out=fitted), sizes, cramped)
 
 
 def _terms_needed(basis: Basis, coefficients: np.ndarray, total: np.ndarray) -> np.ndarray:
     explained = coefficients**2
     noise = (total - explained.sum(axis=1)) / (basis.n - explained.shape[1])
     sizes = np.full(len(total), basis.rungs[0])
-    for start, stop in zip(basis.rungs, basis.rungs[1:], strict=False):
+    for start, stop in pairwise(basis.rungs):
         bar = stop - start + _KEEP_RUNG * np.sqrt(2 * (stop - start))
         free = stop * _ROWS_PER_FREE_TERM <= basis.n
         sizes[free | (explained[:, start:stop].sum(axis=1) > bar * noise)] = stop
@@ -57,13 +61,13 @@ def noise_scale(basis: Basis, residuals: np.ndarray) -> np.ndarray:
     coefficients = logs @ basis.functions[: rungs[-1]].T
     noise = (np.vecdot(logs, logs) - coefficients[:, 0] ** 2) / basis.n
     coefficients[:, 0] = 0
-    for start, stop in zip((1, *rungs), rungs, strict=False):
+    for start, stop in pairwise((1, *rungs)):
         rung = coefficients[:, start:stop]
         chance = (2 * (stop - start) + 2) * noise
         rung *= np.maximum(1 - chance / (np.vecdot(rung, rung) + 1e-30), 0)[:, None]
     # The offset inside the logarithm flattens it; 1.7 restores the slope for Gaussian noise.
-    scale = (1.7 * coefficients) @ basis.functions[: rungs[-1]]
-    np.exp(np.clip(scale, -1.5, 2, out=scale), out=scale)
+    scale = (_SLOPE * coefficients) @ basis.functions[: rungs[-1]]
+    np.exp(scale.clip(-1.5, 2), out=scale)
     scale *= 1.25 * row_means(size / scale) + np.float32(1e-12)
     return scale
 

@@ -29,43 +29,40 @@ class Block:
     """The residuals of one variable, or of a few levels of a category, given one set.
 
     Attributes:
+        part: Which of its column's blocks this is. Only a category has more than one.
         features: Shape (6, rows): an odd feature, an even one, and four kernels. Each has unit
             variance, or is zero because the variable has no such feature.
         target: The variable on the scale on which its mean was regressed.
-        residual: What that regression left.
         size: The number of terms in that regression.
-        roughest: Each feature's coefficients on the last rung of the basis.
+        cramped: It needed every term of a basis that is large for so few rows.
         variances: Each squared feature's coefficients on the first rung.
     """
 
     column: Column
+    part: int
     features: np.ndarray
     target: np.ndarray
-    residual: np.ndarray
     size: int
-    roughest: np.ndarray
+    cramped: bool
     variances: np.ndarray
 
     @property
     def nbytes(self) -> int:
-        return self.features.nbytes + 2 * self.residual.nbytes
+        return self.features.nbytes + self.target.nbytes
 
 
 def residual_blocks(columns: Sequence[Column], basis: Basis) -> list[list[Block]]:
     """The blocks of each column, from a few matrix products that they all share."""
-    blocks: list[list[Block]] = [[] for _ in columns]
-    smooth = [i for i, column in enumerate(columns) if not column.has_ties]
-    if smooth:
-        found = _continuous_blocks([columns[i] for i in smooth], basis)
-        for i, block in zip(smooth, found, strict=True):
-            blocks[i].append(block)
-    tied = [(i, f) for i, c in enumerate(columns) if c.has_ties for f in tied_features(c)]
-    if tied:
+    blocks: dict[Column, list[Block]] = {column: [] for column in columns}
+    found = []
+    if continuous := [column for column in blocks if not column.has_ties]:
+        found += _continuous_blocks(continuous, basis)
+    if tied := [(c, part) for c in blocks if c.has_ties for part in tied_features(c)]:
         owners, features = zip(*tied, strict=True)
-        found = _finish(np.array(features), basis, [columns[i] for i in owners])
-        for i, block in zip(owners, found, strict=True):
-            blocks[i].append(block)
-    return blocks
+        found += _finish(owners, np.array(features), basis)
+    for block in found:
+        blocks[block.column].append(block)
+    return [blocks[column] for column in columns]
 
 
 def _continuous_blocks(columns: Sequence[Column], basis: Basis) -> list[Block]:
@@ -89,7 +86,7 @@ def _continuous_blocks(columns: Sequence[Column], basis: Basis) -> list[Block]:
         out=features[:, -N_KERNELS:],
     )
     features[np.vecdot(residuals, residuals) < _DETERMINED * basis.n] = 0
-    return _finish(features, basis, columns, (targets, residuals, fit.sizes[chosen]))
+    return _finish(columns, features, basis, (targets, fit.sizes[chosen], fit.cramped[chosen]))
 
 
 def _likelier_scale(columns: Sequence[Column], residuals: np.ndarray) -> list[int]:
@@ -108,34 +105,41 @@ def _likelier_scale(columns: Sequence[Column], residuals: np.ndarray) -> list[in
 
 
 def _finish(
+    columns: Sequence[Column],
     features: np.ndarray,
     basis: Basis,
-    columns: Sequence[Column],
-    mean_fit: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None,
+    mean_fit: tuple[np.ndarray, ...] | None = None,
 ) -> list[Block]:
-    """Regress features (blocks, 6, rows) on the basis. Without `mean_fit`, the first is the mean."""
-    shape = features.shape
+    """Regress `features` (blocks, 6, rows) on the basis, and scale what is left.
+
+    `mean_fit` holds the mean regressions' `target`, `size` and `cramped`. Without it, the first
+    feature is the target.
+    """
+    targets = features[:, 0].copy() if mean_fit is None else mean_fit[0]
     if basis.trusted is not None:
         features -= features @ (basis.trusted / (basis.trusted.sum() + 1e-30))[:, None]
         features *= basis.trusted
     fit = regress(basis, features.reshape(-1, basis.n))
-    left = fit.residuals.reshape(shape)
-    if mean_fit is None:
-        mean_fit = features[:, 0].copy(), left[:, 0].copy(), fit.sizes[::N_FEATURES]
+    sizes, cramped = mean_fit[1:] if mean_fit else (fit.sizes[::N_FEATURES], np.zeros(len(columns)))
+    left = fit.residuals.reshape(features.shape)
     if basis.trusted is not None:
         left *= basis.trusted
     variance = np.vecdot(left, left)
     varies = variance > _DETERMINED * np.vecdot(features, features)
-    unit = (varies / np.sqrt(variance / basis.n + 1e-30))[..., None]
-    left *= unit
-    last_rung = basis.rungs[-2] if len(basis.rungs) > 1 else basis.rungs[-1]
-    roughest = fit.coefficients.reshape(*shape[:2], -1)[..., last_rung:] * unit
+    units = varies / np.sqrt(variance / basis.n + 1e-30)
     squares = np.square(left, out=features).reshape(-1, basis.n)
-    variances = (squares @ basis.functions[: basis.rungs[0]].T).reshape(*shape[:2], -1)
-    # Copies, so that a cached block does not keep its whole batch alive.
+    variances = (squares @ basis.functions[: basis.rungs[0]].T).reshape(*units.shape, -1)
+    variances *= units[..., None] ** 2
+    # Each block gets arrays of its own, so that a cached one does not keep its whole batch alive.
     return [
-        Block(column, block.copy(), target.copy(), residual.copy(), int(size), rough, spread)
-        for block, target, residual, size, rough, spread, column in zip(
-            left, *mean_fit, roughest, variances, columns, strict=True
+        Block(
+            column,
+            i - columns.index(column),
+            left[i] * units[i, :, None],
+            targets[i].copy(),
+            int(sizes[i]),
+            bool(cramped[i]),
+            variances[i],
         )
+        for i, column in enumerate(columns)
     ]

@@ -1,0 +1,141 @@
+"""A regression of two targets to which terms are offered, a few at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from akci.stats.basis import Basis, orthonormalised
+from akci.stats.misfit import run_length, run_sums
+
+_MAX_TERMS = 600
+_MAX_ENTRIES = 200_000_000
+_MAX_JUMPS = 24
+# What a step must explain, in noise variances over both targets. The best of n rows is picked.
+_JUMP = 30
+_NOISY = 1.6
+
+
+class Offer(NamedTuple):
+    """What some terms explain.
+
+    Attributes:
+        score: Of the targets' variance, in standard deviations above chance.
+        shared: Of their covariance, beyond chance, in noise variances.
+        size: The number of terms that were not in the basis already.
+    """
+
+    score: float
+    shared: float
+    size: int
+
+
+class GrowingFit:
+    """Orthonormal `functions`, and the `residuals` of `targets` (2, rows) on them."""
+
+    def __init__(self, basis: Basis, targets: np.ndarray) -> None:
+        self.columns, self.n, self.size = basis.columns, basis.n, len(basis.functions)
+        limit = max(
+            min(self.n // 3, int(8 * self.n**0.5), _MAX_TERMS, _MAX_ENTRIES // self.n), self.size
+        )
+        self._storage = np.empty((limit, self.n), np.float32)
+        self._storage[: self.size] = basis.functions
+        self.targets = targets
+        self._set_residuals(self._outside(targets))
+        self.trusted = (
+            np.ones(self.n, np.float32) if basis.trusted is None else basis.trusted.copy()
+        )
+        self.steps: list[np.ndarray] = []
+
+    @property
+    def functions(self) -> np.ndarray:
+        return self._storage[: self.size]
+
+    @property
+    def room(self) -> int:
+        return len(self._storage) - self.size
+
+    def _outside(self, rows: np.ndarray) -> np.ndarray:
+        # This way round, the library streams the long factor instead of transposing it.
+        return rows - (self.functions @ rows.T).T @ self.functions
+
+    def _set_residuals(self, residuals: np.ndarray) -> None:
+        self.residuals = residuals
+        variance = np.vecdot(residuals, residuals) / (self.n - self.size)
+        self._standardised = residuals / np.sqrt(variance + 1e-10)[:, None]
+
+    def offer(self, terms: np.ndarray, bar: float) -> Offer:
+        """Add `terms` if they explain `bar` standard deviations more than noise would."""
+        terms = terms[: self.room]
+        new = orthonormalised(self._outside(terms))[0] if len(terms) else terms
+        if not len(new):
+            return Offer(0.0, 0.0, 0)
+        residuals, free = self._standardised, self.n - self.size
+        coefficients = residuals @ new.T
+        # Weighted by leverage, since terms that live where the noise is large explain more of it.
+        chance = (residuals**2 @ np.einsum("ij,ij->j", new, new)).sum() * self.n / free
+        score = ((coefficients**2).sum() / max(chance, len(new)) - 1) * np.sqrt(len(new))
+        shared = coefficients[0] @ coefficients[1] - residuals[0] @ residuals[1] * len(new) / free
+        offer = Offer(float(score), float(shared), len(new))
+        if score > bar:
+            # Normalising a nearly dependent term magnifies its rounding, so project once more.
+            new = orthonormalised(self._outside(new))[0]
+            self._storage[self.size : self.size + len(new)] = new
+            self.size += len(new)
+            self._set_residuals(self.residuals - (self.residuals @ new.T) @ new)
+        return offer
+
+    def drift(self, order: np.ndarray) -> float:
+        """How much runs of the residuals agree along `order`, in standard deviations."""
+        rows = self._standardised.take(order, axis=1)
+        width = run_length(self.n)
+        squares = run_sums(rows * rows, width)
+        excess = run_sums(rows, width) ** 2 - squares
+        return float(excess.sum() / np.sqrt(2 * (squares**2).sum() + 1e-30))
+
+    def distrust_noisy_runs(self, order: np.ndarray) -> None:
+        """Leave out the runs along `order` in which both residuals are much larger than usual."""
+        width = run_length(self.n)
+        squares = run_sums(self._standardised.take(order, axis=1) ** 2, width)
+        noisy = (squares > _NOISY * np.median(squares, axis=1, keepdims=True)).all(axis=0)
+        noisy = np.convolve(noisy, [1, 1, 1], "same") > 0
+        self.trusted[order[: len(noisy) * width][noisy.repeat(width)]] = 0
+
+    def add_jump(self, key: np.ndarray, order: np.ndarray, gate: np.ndarray | None = None) -> int:
+        """Add a step in `key`, times `gate`, if the residuals jump. Return its rank, or else 0."""
+        if len(self.steps) >= _MAX_JUMPS:
+            return 0
+        gate = np.ones(self.n, np.float32) if gate is None else gate
+        below = np.cumsum((self._standardised * gate).take(order, axis=1), axis=1)
+        ascending = key.take(order)
+        distinct = np.append(ascending[1:] != ascending[:-1], False)
+        near = _sharpest_stretch(below, distinct)
+        if near is None:
+            return 0
+        # A step explains its covariance with the residuals squared, over its length off the basis.
+        before = np.zeros(self.n, np.float32)
+        before[order[: near.start]] = gate[order[: near.start]]
+        gates = gate[order[near]]
+        inside = np.cumsum(self.functions[:, order[near]] * gates, axis=1, dtype=float)
+        inside += (self.functions @ before)[:, None]
+        outside = before @ before + np.cumsum(gates**2, dtype=float) - (inside**2).sum(axis=0)
+        gain = (below[:, near] ** 2).sum(axis=0) * distinct[near] / np.maximum(outside, 0.5)
+        best = near.start + int(gain.argmax())
+        step = (key > ascending[best]).astype(np.float32)
+        if gain.max() < _JUMP or self.offer(np.array([gate, step * gate]), 2).score <= 2:
+            return 0
+        self.steps.append(step)
+        return best + 1
+
+
+def _sharpest_stretch(cumulative: np.ndarray, allowed: np.ndarray) -> slice | None:
+    """Where the rows just after differ most from those just before, if by more than chance."""
+    wide = 2 * run_length(cumulative.shape[1])
+    for width in (wide, wide // 4):
+        ends = np.zeros_like(cumulative[:, :width]), cumulative[:, [-1] * width]
+        padded = np.hstack([ends[0], cumulative, ends[1]])
+        contrast = padded[:, 2 * width :] - 2 * cumulative + padded[:, : -2 * width]
+        contrast = (contrast * contrast).sum(axis=0) * allowed
+        if contrast.max() > _JUMP * 2 * width:
+            start = max(int(contrast.argmax()) - width, 0)
+            return slice(start, start + 2 * width)
+    return None
