@@ -12,8 +12,8 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 
 from akci.drawing.layout import Layout
-from akci.drawing.ports import CORNER_RADIUS, MARK_LENGTH
 from akci.drawing.lettering import FONT_SIZE, LINE_HEIGHT, text_width
+from akci.drawing.ports import CORNER_RADIUS, MARK_LENGTH
 from akci.drawing.strokes import INK, Legend, Stroke
 from akci.graphs.marks import ARROW, CIRCLE
 

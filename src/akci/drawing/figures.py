@@ -110,7 +110,9 @@ def plot(result_or_graph: Any, ax: Axes | None = None, *, against: Any = None) -
     if ax is None:
         from matplotlib import pyplot
 
-        ax = _filled_with_axes(pyplot.figure(), picture.width, picture.height)
+        figure = _sized(pyplot.figure(), picture.width, picture.height)
+        ax = figure.add_subplot(figure.add_gridspec(left=0, bottom=0, right=1, top=1)[0])
+        figure.set_layout_engine("constrained")  # This makes room if the caller adds a title.
     picture.draw(ax)
     return ax
 
@@ -118,8 +120,8 @@ def plot(result_or_graph: Any, ax: Axes | None = None, *, against: Any = None) -
 def figure_of(result_or_graph: Any, against: Any = None) -> Figure:
     """What `plot` draws, on a figure that pyplot does not hold."""
     picture = _Picture(result_or_graph, against, _PAGE_ASPECT)
-    figure = _Drawing()
-    picture.draw(_filled_with_axes(figure, picture.width, picture.height))
+    figure = _sized(_Drawing(), picture.width, picture.height)
+    picture.draw(figure.add_axes((0, 0, 1, 1)))
     return figure
 
 
@@ -152,7 +154,7 @@ def plot_side_by_side(graphs: Mapping[str, Any], *, truth: Any = None) -> Figure
     legend = LegendBox(entries, n_columns * width - 2 * _MARGIN, stage.families)
     page_width = max(n_columns * width, legend.width + 2 * _MARGIN)
     page_height = math.ceil(len(panels) / n_columns) * row_height + legend.height + _MARGIN
-    figure = _Drawing(figsize=(page_width / 72, page_height / 72), layout="none")
+    figure = _sized(_Drawing(), page_width, page_height)
     for number, (title, strokes) in enumerate(zip(titles, panels, strict=True)):
         row, column = divmod(number, n_columns)
         bottom = 1 - (row + 1) * row_height / page_height
@@ -191,10 +193,14 @@ def save_drawing(result_or_graph_or_figure: Any, paths: FilePath | Iterable[File
 
 def render(figure: Figure, format: str) -> bytes:
     """The content of a file. Its text stays text, and the same figure gives the same bytes."""
+    # Publishers ask for Type 42 fonts, but matplotlib embeds many fallback fonts badly that way.
+    one_font = all(
+        len(text.get_fontfamily()) <= 2 for ax in figure.axes for text in [ax.title, *ax.texts]
+    )
     settings: Any = {
         "svg.fonttype": "none",
         "svg.hashsalt": "akci",
-        "pdf.fonttype": 42,
+        "pdf.fonttype": 42 if one_font else 3,
         "text.hinting": "no_hinting",
     }
     undated = {
@@ -211,14 +217,14 @@ def render(figure: Figure, format: str) -> bytes:
     return content.getvalue()
 
 
-def _filled_with_axes(figure: Figure, width: float, height: float) -> Axes:
+def _sized(figure: Figure, width: float, height: float) -> Figure:
     figure.set(size_inches=(width / 72, height / 72), layout_engine="none", facecolor="white")
-    return figure.add_axes((0, 0, 1, 1))
+    return figure
 
 
 def _size_in_points(ax: Axes) -> tuple[float, float]:
-    width, height = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
-    return width, height
+    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    return box.width * 72 / ax.figure.dpi, box.height * 72 / ax.figure.dpi
 
 
 def _aspect(ax: Axes) -> float:
@@ -230,7 +236,7 @@ def _frame(ax: Axes, centre: tuple[float, float], width: float, height: float) -
     """Show this much of the layout, or more where a small graph would be blown up too far."""
     room = _size_in_points(ax)
     magnification = min(room[0] / width, room[1] / height, _MAX_MAGNIFICATION)
-    for set_limits, middle, length in zip((ax.set_xlim, ax.set_ylim), centre, room, strict=True):
-        set_limits(middle - length / magnification / 2, middle + length / magnification / 2)
+    (x, y), (half_width, half_height) = centre, (length / magnification / 2 for length in room)
+    ax.set(xlim=(x - half_width, x + half_width), ylim=(y - half_height, y + half_height))
     ax.set_aspect("equal")
     ax.set_axis_off()

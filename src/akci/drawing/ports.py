@@ -9,7 +9,7 @@ _BEND_LENGTH = 50.0
 
 
 def spread_ends(routes: list[np.ndarray], centre: np.ndarray, size: tuple[float, float]) -> None:
-    """Slide the starts of `routes` along a node's outline, in place, until their marks are apart."""
+    """Slide the starts of `routes` along a node's outline, in place, to part their marks."""
     start = np.array([route[0] for route in routes]) - centre
     outward = np.array([route[1] - route[0] for route in routes])
     outward /= np.hypot(*outward.T)[:, None]

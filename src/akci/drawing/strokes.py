@@ -90,7 +90,7 @@ class WidthScale:
 
 def _size(arc: dict, attribute: str) -> float | None:
     value = arc.get(attribute)
-    return abs(value) if isinstance(value, Real) and math.isfinite(value) else None
+    return abs(float(value)) if isinstance(value, Real) and math.isfinite(value) else None
 
 
 def strokes_of(graph: nx.DiGraph, scale: WidthScale | None = None) -> list[Stroke]:

@@ -1,0 +1,1 @@
+"""A result as HTML: an offline report, and its display in a notebook."""
