@@ -7,23 +7,21 @@ import sys
 from pathlib import Path
 
 import akci
-from akci.drawing.figures import plot_side_by_side, save_drawing
-from akci.report.page import write_report
-from akci.simulation import simulate
 
 out = Path(sys.argv[1] if len(sys.argv) > 1 else "pictures")
 out.mkdir(parents=True, exist_ok=True)
 
-table, truth = simulate(n_columns=9, n_rows=1000, rng=0)
+table, truth = akci.simulate(n_columns=9, n_rows=1000, rng=0)
 result = akci.discover(table)
 linear = akci.discover(table, test="fisherz")
 
-save_drawing(result, [out / "graph.svg", out / "graph.png", out / "graph.pdf"])
-save_drawing(plot_side_by_side({"akci": result, "fisherz": linear}, truth=truth), out / "tests.png")
-write_report(result, out / "report.html")
+akci.save_drawing(result, [out / "graph.svg", out / "graph.png", out / "graph.pdf"])
+both = akci.plot_side_by_side({"akci": result, "fisherz": linear}, truth=truth)
+akci.save_drawing(both, out / "tests.png")
+akci.write_report(result, out / "report.html")
 
 ax = akci.plot(linear, against=truth)
 ax.set_title("What a linear test gets wrong")
-save_drawing(ax, out / "errors.png")
+akci.save_drawing(ax, out / "errors.png")
 
 print(f"Open {out / 'report.html'}; the drawings are beside it.")

@@ -26,7 +26,8 @@ def pair_evidence(
     pairs, regressions = [], set()
     ranked = sorted(result.pairs.items(), key=lambda item: _dullness(item[1]))
     for rank, ((i, j), found) in enumerate(ranked[:MAX_PAIRS]):
-        a, b, tested = names[i], names[j], not math.isnan(found.pvalue)
+        a, b = sorted((names[i], names[j]), key=number.__getitem__)
+        tested = not math.isnan(found.pvalue)
         explained = found.adjacent or rank < MAX_EXPLAINED_PAIRS
         if not tested and not explained:
             continue

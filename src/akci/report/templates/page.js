@@ -56,7 +56,7 @@ function plotResiduals(x, y, set, given) {
   add("text", { transform: "translate(15 136) rotate(-90)" }, clipped(data.names[y]));
   byId("caption").textContent =
     (given ? `What is left of each column after regression on ${given}` : "The two columns, with nothing regressed out") +
-    `, for ${points.length} rows. The line follows the mean. A trend or a changing spread shows dependence.`;
+    `, for ${points.length} rows, on the test's own scale. The line follows the mean. A trend or a changing spread shows dependence.`;
 }
 
 // The mean point of each of about ten slices. A slice never ends inside a run of tied values.
