@@ -1,0 +1,94 @@
+import itertools
+import runpy
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from akci.errors import InputError
+from akci.graphs.cpdag import cpdag_of
+from akci.search.discovery import discover
+from akci.search.knowledge import Knowledge
+from akci.simulation import simulate
+
+pytest.importorskip("dowhy")
+
+from akci_adapters import dowhy as adapter  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("error::akci_adapters.dowhy.UnorientedEdgeWarning")
+
+
+def estimate(result, table, treatment, outcome, **options):
+    return adapter.estimate_effect(
+        result, table, treatment, outcome, method_name="backdoor.linear_regression", **options
+    )
+
+
+@pytest.fixture
+def chain():
+    """0 --> 1 --> 2 with slopes of 1, as an array. Data cannot orient a chain."""
+    return np.random.default_rng(0).normal(size=(2_000, 3)).cumsum(axis=1)
+
+
+def test_the_example_comes_close_to_the_truth():
+    example = runpy.run_path(Path(__file__).parents[2] / "examples" / "effect_estimate.py")
+    assert example["effect"].value == pytest.approx(example["TRUE_EFFECT"], abs=0.05)
+    assert example["effect"].unoriented == ()
+
+
+def test_an_unoriented_edge_is_reported_whichever_way_it_was_picked(chain):
+    result = discover(chain, alpha=0.01)
+    for treatment, outcome, first_step in [(0, 2, {0, 1}), (2, 0, {2, 1})]:
+        with pytest.warns(adapter.UnorientedEdgeWarning, match="did not orient"):
+            (edge,) = estimate(result, chain, treatment, outcome).unoriented
+        assert set(edge) == first_step
+        assert result.to_dag().has_edge(*edge)
+
+
+def test_knowledge_settles_the_direction(chain):
+    result = discover(chain, alpha=0.01, knowledge=Knowledge(required=[(0, 1)]))
+    assert estimate(result, chain, 0, 2, treatment_value=2).value == pytest.approx(2, abs=0.2)
+    assert estimate(result, chain, 2, 0).value == 0
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_edges_are_reported_exactly_when_equivalent_dags_disagree(seed):
+    _, truth = simulate(5, 1, degree=2.4, rng=seed)
+    cpdag, names = cpdag_of(truth), list(truth)
+    weights = nx.to_numpy_array(truth) * np.random.default_rng(seed).uniform(0.5, 1, (5, 5))
+    mixing = np.linalg.inv(np.eye(5) - weights)
+    covariance = pd.DataFrame(mixing.T @ mixing, names, names)
+
+    def colliders(dag):
+        triples = ((a, b, c) for c in dag for a, b in itertools.permutations(dag.pred[c], 2))
+        return {(a, b, c) for a, b, c in triples if b not in nx.all_neighbors(dag, a)}
+
+    def effect(dag, treatment, outcome):
+        if outcome in dag.pred[treatment]:
+            return 0
+        inputs = [treatment, *dag.pred[treatment]]
+        return np.linalg.solve(covariance.loc[inputs, inputs], covariance.loc[inputs, outcome])[0]
+
+    turned = itertools.product(*([(a, b), (b, a)] for a, b in truth.edges))
+    dags = [nx.compose(nx.create_empty_copy(truth), nx.DiGraph(list(arcs))) for arcs in turned]
+    dags = [d for d in dags if nx.is_directed_acyclic_graph(d) and colliders(d) == colliders(truth)]
+    for pair in itertools.permutations(names, 2):
+        disagree = np.ptp([effect(dag, *pair) for dag in dags]) > 1e-9
+        assert bool(adapter._undecided_neighbours(cpdag, *pair)) == disagree
+
+
+def test_bad_input_is_named(chain):
+    table = pd.DataFrame(chain, columns=["dose", "level", "pain"])
+    result = discover(table)
+    with pytest.raises(InputError, match="nearest name is 'dose'"):
+        estimate(result, table, "dos", "pain")
+    with pytest.raises(InputError, match="both the treatment and the outcome"):
+        estimate(result, table, "dose", "dose")
+    with pytest.raises(InputError, match="no column 'level'"):
+        estimate(result, table[["dose", "pain"]], "dose", "pain")
+    with pytest.raises(InputError, match=r"missing values in \['pain'\]"):
+        estimate(result, table.assign(pain=np.nan), "dose", "pain")
+    with pytest.raises(InputError, match="PAG"):
+        estimate(discover(table, algorithm="fci"), table, "dose", "pain")
