@@ -38,7 +38,7 @@ FORMATS = ("svg", "png", "pdf")
 _PAGE_ASPECT = 1.3
 _MARGIN = 8.0
 _MAX_MAGNIFICATION = 1.5
-_TITLE_HEIGHT = 26.0
+_TITLE_HEIGHT, _PANEL_GAP = 26.0, 56.0
 _PNG_DPI, _PNG_MAX_PIXELS = 200, 5000
 
 FilePath = str | os.PathLike[str]
@@ -143,7 +143,7 @@ def plot_side_by_side(graphs: Mapping[str, Any], *, truth: Any = None) -> Figure
         titles, drawn = ["truth", *titles], [truth, *drawn]
     stage = _Stage(drawn, aspect=1)
     families = families_for(titles)
-    width = max(stage.layout.width, *(1.2 * text_width(t, families) for t in titles)) + 4 * _MARGIN
+    width = max(stage.layout.width, *(1.2 * text_width(t, families) for t in titles)) + _PANEL_GAP
     height = stage.layout.height + 2 * _MARGIN
     row_height = height + _TITLE_HEIGHT
     n_columns = min(

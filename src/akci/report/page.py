@@ -14,9 +14,10 @@ from akci.report.residuals import PLOTTED_ROWS
 from akci.search.markov import MarkovCheck
 from akci.search.result import Discovery
 
-# The Markov check asks about every pair. Past these it would keep the reader waiting.
+# The Markov check tests every pair given a column's parents. Past these it would be too slow.
 _MAX_PAIRS_TIMES_ROWS = 100_000_000
-_MAX_SEARCH_SECONDS_OF_ANOTHER_TEST = 5
+_MAX_PARENTS = 25
+_MAX_EXPECTED_SECONDS = 10
 
 
 def write_report(
@@ -89,13 +90,18 @@ def _frequencies(stability: Any, number: Mapping[Hashable, int]) -> dict[str, st
 
 
 def _check_or_excuse(result: Discovery) -> MarkovCheck | str:
-    if result.oracle is not None:
-        slow = math.comb(len(result.order), 2) * result.settings["n_rows"] > _MAX_PAIRS_TIMES_ROWS
-    else:
-        slow = result.table is not None and result.seconds > _MAX_SEARCH_SECONDS_OF_ANOTHER_TEST
-    if slow and result.order:
+    if result.table is not None and result.order and _is_slow_to_check(result):
         return "it would be slow here; pass markov_check=result.markov_check() to write_report"
     try:
-        return result.markov_check()
+        return result.markov_check(n_jobs=1)
     except InputError as error:
         return str(error)
+
+
+def _is_slow_to_check(result: Discovery) -> bool:
+    n_pairs = math.comb(len(result.order), 2)
+    return (
+        n_pairs * result.settings["n_rows"] > _MAX_PAIRS_TIMES_ROWS
+        or max(degree for _, degree in result.graph.in_degree) > _MAX_PARENTS
+        or n_pairs * result.seconds / max(result.n_questions, 1) > _MAX_EXPECTED_SECONDS
+    )
