@@ -57,9 +57,9 @@ def estimate_effect(
 
     Args:
         result: From `discover` with "pc" or "pc-refined".
-        table: The rows to estimate from, with a column for every node and no missing value.
-        method_name: A DoWhy estimator, such as "backdoor.linear_regression". There is no default,
-            because each brings assumptions that the graph did not need.
+        table: The rows to estimate from, with no missing value in the columns that are used.
+        method_name: One of DoWhy's back-door estimators, such as "backdoor.linear_regression".
+            There is no default, because each brings assumptions that the graph did not need.
         options: Further keywords of DoWhy's `estimate_effect`.
 
     Warns:
@@ -70,16 +70,16 @@ def estimate_effect(
         find_name(name, tuple(dag))
     if treatment == outcome:
         raise InputError(f"{treatment!r} cannot be both the treatment and the outcome")
-    table = pd.DataFrame(table)
-    table = table.iloc[:, [find_name(name, tuple(table.columns)) for name in dag]]
-    if incomplete := table.columns[table.isna().any()].tolist():
-        raise InputError(f"DoWhy cannot use the missing values in {incomplete}; drop or fill them")
+    if not method_name.startswith("backdoor."):
+        raise InputError(f"method_name must be a 'backdoor.' estimator, not {method_name!r}")
+    graph = _adjustment_graph(dag, treatment, outcome)
+    table = _columns_of(graph, table, result.settings["categorical"], (treatment, outcome))
 
     # DoWhy takes only text as a name.
     model = CausalModel(
-        table.rename(columns=str), str(treatment), str(outcome), nx.relabel_nodes(dag, str)
+        table.rename(columns=str), str(treatment), str(outcome), nx.relabel_nodes(graph, str)
     )
-    estimand = model.identify_effect()
+    estimand = model.identify_effect(method_name="maximal-adjustment")
     estimate = model.estimate_effect(estimand, method_name=method_name, **options)
 
     unoriented = tuple(
@@ -96,6 +96,41 @@ def estimate_effect(
             stacklevel=2,
         )
     return Effect(estimate.value, unoriented, model, estimand, estimate)
+
+
+def _adjustment_graph(dag: nx.DiGraph, treatment: Hashable, outcome: Hashable) -> nx.DiGraph:
+    """The treatment, the outcome, and as their common causes the columns to adjust for.
+
+    DoWhy tries subsets of the nodes, which takes too long on a whole graph. The other parents of
+    the nodes on causal paths block every back door, and leave the estimate the least variance.
+    """
+    on_paths = nx.descendants(dag, treatment) & (nx.ancestors(dag, outcome) | {outcome})
+    parents = {parent for node in on_paths for parent in dag.pred[node]} - on_paths - {treatment}
+    graph = nx.empty_graph([treatment, outcome], nx.DiGraph)
+    graph.add_edges_from(
+        (node, end) for node in dag if node in parents for end in (treatment, outcome)
+    )
+    if on_paths:
+        graph.add_edge(treatment, outcome)
+    return graph
+
+
+def _columns_of(
+    graph: nx.DiGraph, table: Any, categorical: list[Hashable], ends: tuple[Hashable, Hashable]
+) -> pd.DataFrame:
+    """The graph's columns, with the search's categories among those to adjust for kept as such."""
+    frame = pd.DataFrame(table)
+    frame = frame.iloc[:, [find_name(name, tuple(frame.columns)) for name in graph]]
+    if incomplete := frame.columns[frame.isna().any()].tolist():
+        raise InputError(f"DoWhy cannot use the missing values in {incomplete}; drop or fill them")
+    for name in ends:
+        if frame[name].dtype.kind not in "biuf" or (
+            name in categorical and frame[name].nunique() > 2
+        ):
+            raise InputError(f"column {name!r} is a category; recode it as 1 for one level, else 0")
+    return frame.astype(
+        {name: "category" for name in graph if name in categorical and name not in ends}
+    )
 
 
 def _undecided_neighbours(

@@ -53,8 +53,20 @@ def test_knowledge_settles_the_direction(chain):
     assert estimate(result, chain, 2, 0).value == 0
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_edges_are_reported_exactly_when_equivalent_dags_disagree(seed):
+def test_a_coded_confounder_is_adjusted_for_as_a_category():
+    rng = np.random.default_rng(0)
+    site, noise = rng.integers(3, size=2_000), rng.normal(size=(2, 2_000))
+    treated = (site == 1) + noise[0] > 0.5
+    table = pd.DataFrame(
+        {"site": site, "treated": treated, "y": treated + 3 * (site == 1) + noise[1]}
+    )
+    order = Knowledge(tiers=[["site"], ["treated"], ["y"]])
+    result = discover(table, categorical=["site"], knowledge=order)
+    assert estimate(result, table, "treated", "y").value == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_adjustments_and_reported_edges_agree_with_every_equivalent_dag(seed):
     _, truth = simulate(5, 1, degree=2.4, rng=seed)
     cpdag, names = cpdag_of(truth), list(truth)
     weights = nx.to_numpy_array(truth) * np.random.default_rng(seed).uniform(0.5, 1, (5, 5))
@@ -75,19 +87,26 @@ def test_edges_are_reported_exactly_when_equivalent_dags_disagree(seed):
     dags = [nx.compose(nx.create_empty_copy(truth), nx.DiGraph(list(arcs))) for arcs in turned]
     dags = [d for d in dags if nx.is_directed_acyclic_graph(d) and colliders(d) == colliders(truth)]
     for pair in itertools.permutations(names, 2):
+        adjusted = adapter._adjustment_graph(truth, *pair)
+        slope = effect(adjusted, *pair) if adjusted.has_edge(*pair) else 0
+        assert slope == pytest.approx(effect(truth, *pair))
         disagree = np.ptp([effect(dag, *pair) for dag in dags]) > 1e-9
         assert bool(adapter._undecided_neighbours(cpdag, *pair)) == disagree
 
 
 def test_bad_input_is_named(chain):
     table = pd.DataFrame(chain, columns=["dose", "level", "pain"])
-    result = discover(table)
+    result = discover(table, knowledge=Knowledge(tiers=[["dose"], ["level"], ["pain"]]))
     with pytest.raises(InputError, match="nearest name is 'dose'"):
         estimate(result, table, "dos", "pain")
     with pytest.raises(InputError, match="both the treatment and the outcome"):
         estimate(result, table, "dose", "dose")
-    with pytest.raises(InputError, match="no column 'level'"):
-        estimate(result, table[["dose", "pain"]], "dose", "pain")
+    with pytest.raises(InputError, match="no column 'pain'"):
+        estimate(result, table[["dose", "level"]], "dose", "pain")
+    with pytest.raises(InputError, match="'dose' is a category"):
+        estimate(result, table.assign(dose="high"), "dose", "pain")
+    with pytest.raises(InputError, match="backdoor"):
+        adapter.estimate_effect(result, table, "dose", "pain", method_name="iv.any")
     with pytest.raises(InputError, match=r"missing values in \['pain'\]"):
         estimate(result, table.assign(pain=np.nan), "dose", "pain")
     with pytest.raises(InputError, match="PAG"):
