@@ -50,6 +50,7 @@ class Inquiry:
         separated: The set that separated each pair, at level `alpha`.
         weakest: For every pair that `sweep` has had an answer on, the set with the largest p-value.
         untestable: The pairs for which some question had too few complete rows.
+        answers: Everything that `ask` has been told.
         remarks: A sentence for each pair whose findings alone do not explain the graph.
     """
 
@@ -67,7 +68,7 @@ class Inquiry:
         self.n_questions = 0
         self._workers = workers
         self._bar = bar
-        self._asked: dict[Question, CIResult | None] = {}
+        self.answers: dict[Question, CIResult | None] = {}
 
     def within_depth(self, size: int) -> bool:
         return self.max_depth is None or size <= self.max_depth
@@ -89,11 +90,11 @@ class Inquiry:
         """Answer every question, without separating any pair."""
         plan = defaultdict(list)
         for pair, given in dict.fromkeys(questions):
-            if (pair, given) not in self._asked:
+            if (pair, given) not in self.answers:
                 plan[given].append(pair)
         for pair, given, result in self._answers(stage, plan, {}):
-            self._asked[pair, given] = result
-        return [self._asked[asked] for asked in questions]
+            self.answers[pair, given] = result
+        return [self.answers[asked] for asked in questions]
 
     def _answers(
         self, stage: str, plan: Mapping[Given, list[Pair]], settled: Mapping[Pair, Any]
