@@ -13,6 +13,7 @@ _HOMES = {
     "TooFewRowsError": "errors",
     "ci_test": "oracle",
     "compare": "comparison",
+    "compare_simulated": "comparison",
     "discover": "search.discovery",
     "embedding_distance": "stats.paper",
     "load": "search.result",

@@ -127,16 +127,16 @@ class Oracle:
 
     one_thread = staticmethod(one_thread)
 
-    def residuals(self, x: int, given: Iterable[int]) -> np.ndarray:
+    def residuals(self, x: Hashable, given: Names = ()) -> np.ndarray:
         """What a smooth regression on `given` leaves of column `x`, with NaN on incomplete rows."""
-        zs = tuple(sorted(given))
-        sample = self._sample((x, *zs))
+        position, zs = self.table.position(x), self._positions(given)
+        sample = self._sample((position, *zs))
         residuals = np.full(self.table.n_rows, np.nan)
         n = len(sample.rows)
-        if n >= self._rows_needed(zs) and all(map(self._is_testable, (x, *zs))):
+        if n >= self._rows_needed(zs) and all(map(self._is_testable, (position, *zs))):
             with one_thread():
                 basis = sample.basis(zs, n)
-                block = sample.blocks([x], zs, basis)[x][0]
+                block = sample.blocks([position], zs, basis)[position][0]
                 left = regress(basis, block.target[None]).residuals[0]
             residuals[sample.rows] = left * block.column.direction
         return residuals

@@ -64,11 +64,12 @@ def answer_pairs(
 def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, float]:
     """The p-value and strength of a pair, after regressions that are grown to fit it."""
     rows = np.array([block.target for block in pair])
+    has_ties = any(block.column.has_ties for block in pair)
     bias = 0.0
     # The first round fits the means. The spread or the shape of the noise may also change sharply
     # with Z, so if the answer still hangs on a misfit, a second round fits those features.
     for _ in range(2):
-        basis, beyond = grown_basis(basis, rows)
+        basis, beyond = grown_basis(basis, rows, has_ties=has_ties)
         bias = max(bias, beyond)
         x_blocks, y_blocks = residual_blocks([block.column for block in pair], basis)
         pair = x_blocks[pair[0].part], y_blocks[pair[1].part]

@@ -11,8 +11,8 @@ from akci.stats.residuals import Block
 Pair = tuple[Block, Block]
 
 # How much of the level goes to X's odd feature, its even one or its kernels (rows), against those
-# of Y (columns). Correlated residuals are by far the commonest kind of dependence.
-ROLE_WEIGHTS = np.array([[0.56, 0.075, 0.05], [0.075, 0.012, 0.004], [0.05, 0.004, 0.04]])
+# of Y (columns). Correlated residuals are the commonest kind of dependence.
+ROLE_WEIGHTS = np.array([[0.41, 0.07, 0.115], [0.07, 0.01, 0.004], [0.115, 0.004, 0.09]])
 _ROLES = [0, 1] + [2] * N_KERNELS
 _SHARES = np.array([1, 1] + [1 / N_KERNELS] * N_KERNELS)
 WITNESS_WEIGHTS = ROLE_WEIGHTS[np.ix_(_ROLES, _ROLES)] * np.outer(_SHARES, _SHARES)

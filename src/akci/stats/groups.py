@@ -22,13 +22,18 @@ from akci.stats.basis import Basis
 from akci.stats.features import N_KERNELS
 from akci.stats.grid import ROLE_WEIGHTS, Grid, Pair
 from akci.stats.null_law import tail_probability
+from akci.stats.regression import row_means
 from akci.stats.witness import normalised_statistic
 
-_MODULATED_WEIGHTS = (0.05, 0.015, 0.005)
+_MODULATED_WEIGHTS = (0.055, 0.012, 0.003)
 _MAX_MODULATORS = 21
-_JOINT_WEIGHT = 0.02
+_JOINT_WEIGHT = 0.05
 # A category's first level stands in for an odd feature, and deserves less of the weight.
 _CATEGORY_DISCOUNT = 0.1
+_LEAST_REACH = 0.3
+# One p-value next to 1 would cancel any evidence from the others, so none counts as more than this.
+# The merged p-value is stretched back to [0, 1], which keeps it uniform.
+_CEILING = 0.9
 _DELTA = 1e-4
 
 # The features of X and of Y in each witness of the four larger groups, as `_witnesses` orders them.
@@ -51,17 +56,22 @@ class Groups(NamedTuple):
 
     def pvalues(self, bias: np.ndarray | float = 0.0) -> np.ndarray:
         """Each pair's p-value, if `bias` standard errors of its witnesses are written off."""
-        statistics = np.maximum(np.sqrt(self.statistics).T - bias, 0).T ** 2
-        pvalues = tail_probability(statistics, np.maximum(self.degrees, 1))
+        degrees = np.maximum(self.degrees, 1)
+        pvalues = tail_probability(self.statistics, degrees)
+        if np.any(bias):
+            shrunk = np.maximum(np.sqrt(self.statistics).T - bias, 0).T ** 2
+            # A group that is written off has no evidence, but none against the others either.
+            pvalues = np.maximum(pvalues, np.minimum(tail_probability(shrunk, degrees), 0.5))
         return cauchy_combination(pvalues, self.weights)
 
 
 def cauchy_combination(pvalues: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Merge dependent p-values along the last axis (Liu and Xie, 2020). No weight gives 1."""
-    # Without the upper limit, one p-value next to 1 would cancel any evidence from the others.
-    cauchy = 1 / np.tan(np.pi * np.minimum(np.maximum(pvalues, 1e-300), 0.99))
+    cauchy = 1 / np.tan(np.pi * np.minimum(np.maximum(pvalues, 1e-300), _CEILING))
     total = weights.sum(axis=-1)
-    return np.where(total > 0, np.arctan2(total, np.vecdot(cauchy, weights)) / np.pi, 1.0)
+    return np.where(
+        total > 0, np.arctan2(total, np.vecdot(cauchy, weights)) / (np.pi * _CEILING), 1.0
+    )
 
 
 def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -> Groups:
@@ -76,6 +86,8 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
         for side in (0, 1)
     )
     reach = (x_profile * y_profile) @ squared.T / (np.vecdot(x_profile, y_profile)[:, None] + 1e-30)
+    # Where neither variable has any noise, residuals are pure misfit and must not be singled out.
+    reach = np.maximum(reach, _LEAST_REACH * row_means(squared).T)
 
     odd = np.array([x.features[0] * y.features[0] for x, y in pairs])
     totals, squares, floors = (

@@ -28,7 +28,7 @@ _LINK_WAVES = 12
 _TAIL = 1.5
 
 
-def grown_basis(basis: Basis, targets: np.ndarray) -> tuple[Basis, float]:
+def grown_basis(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> tuple[Basis, float]:
     """`basis` with the further terms that the two rows of `targets` need.
 
     The number estimates the bias that still rougher terms would remove, in standard errors.
@@ -39,7 +39,11 @@ def grown_basis(basis: Basis, targets: np.ndarray) -> tuple[Basis, float]:
     _add_jumps(fit)
     for index, turn in indices:
         if fit.drift(np.argsort(index)) > _DRIFT:
-            _add_link(fit, _turned(index, _whitened(basis), targets) if turn else index)
+            index = _turned(index, _whitened(basis), targets) if turn else index
+            _add_link(fit, index)
+            # For a variable with ties, the size of a residual gives away its sign.
+            if not has_ties:
+                fit.distrust_noisy_runs(np.argsort(index))
     size = fit.size
     bias = _add_products(fit, basis)
     if fit.size > size:
@@ -146,7 +150,6 @@ def _add_link(fit: GrowingFit, index: np.ndarray) -> None:
         frequencies = np.arange(first, first + _LINK_WAVES, dtype=np.float32)[:, None]
         if fit.offer(np.cos(frequencies * wave_angle(index)), _KEEP).score < _GO_ON:
             break
-    fit.distrust_noisy_runs(order)
 
 
 def _add_products(fit: GrowingFit, basis: Basis) -> float:
@@ -174,5 +177,6 @@ def _add_products(fit: GrowingFit, basis: Basis) -> float:
                 walk = fit.columns[support[0]].order if alone else basis.curve
                 if not (alone or few) or fit.drift(walk) < _DRIFT:
                     del tried[support]
-    shared, size = abs(sum(o.shared for o in last.values())), sum(o.size for o in last.values())
+    shared, size = sum(o.shared for o in last.values()), sum(o.size for o in last.values())
+    shared *= np.sign(fit.residuals[0] @ fit.residuals[1])
     return float(_TAIL * max(shared - np.sqrt(size), 0) / np.sqrt(fit.n - fit.size))

@@ -80,8 +80,9 @@ def unexplained_bias(rows: np.ndarray, basis: Basis) -> float:
     a, b = rows.take(basis.curve, axis=1)
     neighbours = a[1:] * b[:-1] + a[:-1] * b[1:]
     witness = a * b
-    excess = abs(neighbours.sum()) - 2 * np.sqrt(neighbours @ neighbours)
-    return float(2.5 * max(excess, 0) / np.sqrt(witness @ witness + 1e-30))
+    excess = neighbours.sum() * np.sign(witness.sum()) - 2 * np.sqrt(neighbours @ neighbours)
+    bias = max(excess, 0) / np.sqrt(witness @ witness + 1e-30)
+    return float(bias + 2 * max(bias - _GROSS, 0))
 
 
 def run_length(n: int) -> int:

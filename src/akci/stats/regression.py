@@ -11,8 +11,7 @@ from akci.stats.basis import Basis
 _ROWS_PER_FREE_TERM = 40
 # A rung stays if it explains this many standard deviations more than noise would. The bar is low,
 # because a term that is wrongly left out costs a false positive.
-_KEEP_RUNG = 1.5
-_SLOPE = 1.7
+_KEEP_RUNG = 2.0
 
 
 class Fit(NamedTuple):
@@ -65,8 +64,8 @@ def noise_scale(basis: Basis, residuals: np.ndarray) -> np.ndarray:
         rung = coefficients[:, start:stop]
         chance = (2 * (stop - start) + 2) * noise
         rung *= np.maximum(1 - chance / (np.vecdot(rung, rung) + 1e-30), 0)[:, None]
-    # The offset inside the logarithm flattens it; 1.7 restores the slope for Gaussian noise.
-    scale = (_SLOPE * coefficients) @ basis.functions[: rungs[-1]]
+    # The offset flattens the logarithm. Restoring its slope in full (1.7) costs power in trials.
+    scale = (1.2 * coefficients) @ basis.functions[: rungs[-1]]
     np.exp(scale.clip(-1.5, 2), out=scale)
     scale *= 1.25 * row_means(size / scale) + np.float32(1e-12)
     return scale
