@@ -8,6 +8,9 @@ from akci.graphs.marks import CIRCLE
 from akci.graphs.orientation import Change, Orientation, arc
 from akci.search.inquiry import Inquiry, dependence, pair_of, question
 from akci.search.knowledge import Constraints
+from akci.stats.answer import CIResult
+
+Triple = tuple[int, int, int]
 
 # `arc` where every cause is observed, and `head` where one may be hidden.
 Pointer = Callable[[int, int], Change]
@@ -32,28 +35,38 @@ def orient_knowledge(
 
 
 def orient_colliders(inquiry: Inquiry, graph: Orientation, point: Pointer) -> None:
-    """Orient a - c - b as a collider if c is not in the set that separated a and b.
+    undecided = [
+        (a, middle, b)
+        for a, middle, b in graph.unshielded_triples()
+        if CIRCLE in (graph.marks[a, middle], graph.marks[b, middle])
+    ]
+    for a, middle, b in find_colliders(inquiry, undecided):
+        x, z, y = (graph.names[i] for i in (a, middle, b))
+        reason = f"{z} is a collider, as it is not in the set that separates {x} and {y}"
+        graph.apply(reason, point(a, middle), point(b, middle))
+
+
+def find_colliders(inquiry: Inquiry, triples: list[Triple]) -> dict[Triple, CIResult | None]:
+    """The triples a - c - b whose c is not in the set that separated a and b, surest first.
 
     A weak chain passes that check too, when its ends look independent without c. So one more
-    question adds c to the set. A true collider makes the pair dependent, the more so the surer.
+    question adds c to the set, which lowers the p-value of a true collider. Each triple comes with
+    that answer, or with None if the question was too deep or had too few rows.
     """
-    triples = [
-        (a, middle, b, inquiry.weakest[a, b])
-        for a, middle, b in graph.unshielded_triples()
-        if (a, b) in inquiry.weakest
-        and middle not in inquiry.weakest[a, b].given
-        and CIRCLE in (graph.marks[a, middle], graph.marks[b, middle])
-    ]
+    findings = {
+        (a, middle, b): finding
+        for a, middle, b in triples
+        if (finding := inquiry.weakest.get((a, b))) and middle not in finding.given
+    }
     questions = {
         (a, middle, b): question(a, b, (*finding.given, middle))
-        for a, middle, b, finding in triples
+        for (a, middle, b), finding in findings.items()
         if inquiry.within_depth(len(finding.given) + 1)
     }
     opened = dict(zip(questions, inquiry.ask("colliders", list(questions.values())), strict=True))
-    triples.sort(key=lambda t: (dependence(opened.get(t[:3])), t[3].result.pvalue), reverse=True)
-    for a, middle, b, finding in triples:
-        result = opened.get((a, middle, b))
-        if result is None or dependence(result) > dependence(finding.result):
-            x, z, y = (graph.names[i] for i in (a, middle, b))
-            reason = f"{z} is a collider, as it is not in the set that separates {x} and {y}"
-            graph.apply(reason, point(a, middle), point(b, middle))
+    ranks = {t: (dependence(opened.get(t)), f.result.pvalue) for t, f in findings.items()}
+    return {
+        triple: opened.get(triple)
+        for triple in sorted(ranks, key=ranks.__getitem__, reverse=True)
+        if opened.get(triple) is None or ranks[triple][0] > dependence(findings[triple].result)
+    }
