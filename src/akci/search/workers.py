@@ -4,10 +4,12 @@ import time
 import uuid
 from collections.abc import Container, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import joblib
 
+from akci.oracle import Oracle
 from akci.search.foreign import Given, Pair
 from akci.search.tester import Tester
 from akci.stats.answer import CIResult
@@ -18,7 +20,9 @@ Answered = tuple[Given, list[Pair], list[CIResult | None]]
 # From this many rows on, a batch is mostly numpy working without the interpreter's lock.
 _ROWS_FOR_THREADS = 20_000
 # The seconds of work ahead that repay starting each kind of worker.
-_WORTH_STARTING = {"threads": 0.2, "processes": 4.0}
+_WORTH_STARTING = {"threads": 0.2, "processes": 6.0}
+# joblib restarts a process that has grown by 300 MB, taking it for a leak.
+_PROCESS_CACHE_BYTES = 200 * 10**6
 
 # In a worker process: the current search's Tester, whose cache thus outlives a task.
 _resident: dict[str, Tester] = {}
@@ -121,7 +125,11 @@ def _answer(
 def _answer_in_process(token: str, tester: Tester, *batch: Any) -> Answered:
     if token not in _resident:
         _resident.clear()
-    return _answer(_resident.setdefault(token, tester), *batch)
+        if oracle := tester.oracle:
+            modest = Oracle(oracle.table, cache_bytes=_PROCESS_CACHE_BYTES, **oracle.settings)
+            tester = replace(tester, test=modest)
+        _resident[token] = tester
+    return _answer(_resident[token], *batch)
 
 
 def _answer_on_dask(token: str, *batch: Any) -> Answered:
