@@ -1,4 +1,4 @@
-"""Wrong edges and structural Hamming distance of pc and pc-refined, simulated or on a real table."""
+"""Wrong edges and structural Hamming distance of pc and pc-refined, on any table."""
 
 import argparse
 

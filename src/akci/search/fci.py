@@ -53,7 +53,8 @@ def _possible_d_sep(
     neighbours = skeleton.neighbours
     # A node that makes a separated pair dependent is no ancestor of either, or of the selection.
     no_ancestor, free_to_select = known.later.copy(), set(range(len(adjacent)))
-    for (a, middle, b), opened in find_colliders(inquiry, skeleton.unshielded_triples()).items():
+    triples = [t for t in skeleton.unshielded_triples() if not known.later[t[1], t[::2]].all()]
+    for (a, middle, b), opened in find_colliders(inquiry, triples).items():
         if opened and (a, b) in inquiry.separated:
             no_ancestor[middle, [a, b]] = True
             free_to_select.discard(middle)

@@ -26,6 +26,8 @@ _PROCESS_CACHE_BYTES = 200 * 10**6
 
 # In a worker process: the current search's Tester, whose cache thus outlives a task.
 _resident: dict[str, Tester] = {}
+# In the caller's process, where joblib runs the tasks itself if a cluster is down to one thread.
+_at_home: dict[str, Tester] = {}
 
 
 class Workers:
@@ -85,6 +87,8 @@ class Workers:
 
     def _start(self) -> None:
         if self._on_dask:
+            _at_home[self._token] = self._tester
+            self._stack.callback(_at_home.pop, self._token)
             client = self._backend.client
             client.register_plugin(_dask_plugin(self._tester), name=self._token)
             self._stack.callback(client.unregister_worker_plugin, self._token)
@@ -135,7 +139,7 @@ def _answer_in_process(token: str, tester: Tester, *batch: Any) -> Answered:
 def _answer_on_dask(token: str, *batch: Any) -> Answered:
     from distributed import get_worker
 
-    tester = get_worker().plugins[token].tester  # type: ignore[attr-defined]
+    tester = _at_home.get(token) or get_worker().plugins[token].tester  # type: ignore[attr-defined]
     return _answer(tester, *batch)
 
 
