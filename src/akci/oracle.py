@@ -136,7 +136,7 @@ class Oracle:
         if n >= self._rows_needed(zs) and all(map(self._is_testable, (position, *zs))):
             with one_thread():
                 basis = sample.basis(zs, n)
-                block = sample.blocks([position], zs, basis)[position][0]
+                block = sample.blocks([position], zs, basis, quick=True)[position][0]
                 left = regress(basis, block.target[None]).residuals[0]
             residuals[sample.rows] = left * block.column.direction
         return residuals

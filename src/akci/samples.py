@@ -58,53 +58,62 @@ class Sample:
         )
 
     def blocks(
-        self, positions: Iterable[int], given: Positions, basis: Basis
+        self, positions: Iterable[int], given: Positions, basis: Basis, *, quick: bool
     ) -> dict[int, list[Block]]:
+        """Each column's residuals on the basis of `given`."""
         n = basis.n
-        keys = {position: (self._gaps, "blocks", n, given, position) for position in positions}
+        keys = {position: (self._gaps, n, given, quick, position) for position in positions}
         found = {position: self._cache.arrays(key) for position, key in keys.items()}
         missing = [position for position, blocks in found.items() if blocks is None]
         for batch in _batches(missing, _BATCH_CELLS // n):
-            fresh = residual_blocks([self.column(position, n) for position in batch], basis)
+            columns = [self.column(position, n) for position in batch]
+            fresh = residual_blocks(columns, basis, quick=quick)
             for position, blocks in zip(batch, fresh, strict=True):
                 found[position] = blocks
                 self._cache.keep_arrays(keys[position], blocks, sum(b.nbytes for b in blocks))
         return found
 
     def answer(self, questions: Sequence[Sides], given: Positions) -> list[CIResult]:
-        """The default test's answers. On a long table, subsamples settle the obvious ones."""
-        total = len(self.rows)
+        """The default test's answers. Quick looks, on subsamples first, settle the obvious ones."""
         answers: dict[Sides, CIResult] = {}
-        n = _FIRST_STAGE
-        while unsettled := [question for question in questions if question not in answers]:
-            n = n if 3 * n <= total else total
-            basis = self.basis(given, n)
+        basis = None
+        for n, quick in _looks(len(self.rows)):
+            unsettled = [question for question in questions if question not in answers]
             # On a long table, only a few variables' blocks are held at a time.
             for batch in _batches(unsettled, _HELD_CELLS // n):
-                answers.update(self._look(batch, given, basis))
-            n *= _STAGE_GROWTH
+                basis = basis if basis and basis.n == n else self.basis(given, n)
+                answers.update(self._look(batch, given, basis, quick))
         return [answers[question] for question in questions]
 
     def _look(
-        self, questions: Sequence[Sides], given: Positions, basis: Basis
+        self, questions: Sequence[Sides], given: Positions, basis: Basis, quick: bool
     ) -> Iterator[tuple[Sides, CIResult]]:
-        """The questions that the basis's rows settle, with their answers."""
+        """The questions that one look settles, with their answers."""
         sides = dict.fromkeys(side for question in questions for side in question)
-        blocks = self.blocks(sorted(set().union(*sides)), given, basis)
+        blocks = self.blocks(sorted(set().union(*sides)), given, basis, quick=quick)
         parts = {side: [block for position in side for block in blocks[position]] for side in sides}
         for side in sides:
             if len(side) > 1:
                 mixed = mixtures([blocks[position][0].column for position in side], self._seed)
-                parts[side] += chain(*residual_blocks(mixed, basis))
+                parts[side] += chain(*residual_blocks(mixed, basis, quick=quick))
         pairs = [list(product(parts[a], parts[b])) for a, b in questions]
-        last_look = basis.n == len(self.rows)
         found = chain.from_iterable(
-            answer_pairs(batch, basis, self._seed, last_look=last_look)
+            answer_pairs(batch, basis, self._seed, last_look=not quick)
             for batch in _batches(list(chain(*pairs)), _HELD_CELLS // basis.n)
         )
         for question, own in zip(questions, pairs, strict=True):
             if answer := merge_answers(list(islice(found, len(own))), len(self.rows)):
                 yield question, answer
+
+
+def _looks(total: int) -> Iterator[tuple[int, bool]]:
+    """The rows of each look at a question, and whether it is a quick one."""
+    n = _FIRST_STAGE
+    while 3 * n <= total:
+        yield n, True
+        n *= _STAGE_GROWTH
+    yield total, True
+    yield total, False
 
 
 def _batches(items: Sequence[Any], size: int) -> list[Sequence[Any]]:

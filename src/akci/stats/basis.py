@@ -155,14 +155,15 @@ def cut_into_runs(walk: np.ndarray) -> np.ndarray:
 
 def _z_order(columns: Sequence[Column]) -> np.ndarray:
     spread = _spread_bits(len(columns))
-    keys = sum((spread << shift).take(column.cell) for shift, column in enumerate(columns))
-    # numpy sorts 16-bit keys by radix, several times faster.
-    return (
-        np.argsort(keys.astype(np.uint16), kind="stable") if len(columns) <= 2 else np.argsort(keys)
-    )
+    keys = spread.take(columns[0].cell)
+    for shift, column in enumerate(columns[1:], 1):
+        keys |= (spread << shift).take(column.cell)
+    # numpy sorts 16-bit keys by radix, several times faster, if asked for a stable sort.
+    return np.argsort(keys, kind="stable" if keys.itemsize == 2 else None)
 
 
 @lru_cache
 def _spread_bits(stride: int) -> np.ndarray:
     bits = np.arange(8)
-    return ((np.arange(256)[:, None] >> bits & 1) << bits * stride).sum(axis=1)
+    spread = ((np.arange(256)[:, None] >> bits & 1) << bits * stride).sum(axis=1)
+    return spread.astype(np.uint16 if stride <= 2 else np.int32 if stride == 3 else np.int64)

@@ -13,6 +13,7 @@ _ATOM_SHARE = 0.15
 # Up to this many distinct numbers, a column is modelled level by level.
 _FEW_LEVELS = 12
 _MAX_WAVES = 256
+_KEPT_WAVES = 5
 _SMOOTH_COST = 7
 _KERNEL_QUANTILES = np.array([0.07, 0.3, 0.7, 0.93])
 
@@ -90,7 +91,7 @@ class Column:
 
     @property
     def nbytes(self) -> int:
-        return 4 * self.n * 11
+        return 4 * self.n * (11 + _KEPT_WAVES)
 
     @cached_property
     def _leading(self) -> list[tuple[int, np.ndarray | int]]:
@@ -118,9 +119,17 @@ class Column:
     def function(self, index: int) -> np.ndarray:
         """The basis function with cost `costs[index]`, on every row."""
         if index >= len(self._leading):
-            return np.cos(self._angle * (index - len(self._leading) + 1 + self.discrete))
+            wave = index - len(self._leading)
+            return self._slow_waves[wave] if wave < _KEPT_WAVES else self._wave(wave)
         function = self._leading[index][1]
         return self.indicator(function) if isinstance(function, int) else function
+
+    def _wave(self, number: int) -> np.ndarray:
+        return np.cos(self._angle * (number + 1 + self.discrete))
+
+    @cached_property
+    def _slow_waves(self) -> list[np.ndarray]:
+        return [self._wave(number) for number in range(_KEPT_WAVES)]
 
     def smooth_functions(self) -> list[np.ndarray]:
         """The few basis functions that an additive model needs."""

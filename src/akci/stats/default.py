@@ -12,21 +12,24 @@ from scipy.special import ndtri
 from akci.stats.answer import CIResult
 from akci.stats.basis import Basis
 from akci.stats.column import Column
-from akci.stats.grid import WITNESS_WEIGHTS, Pair, witness_grid
+from akci.stats.grid import Pair, witness_grid
 from akci.stats.groups import cauchy_combination, witness_groups
 from akci.stats.growth import grown_basis
 from akci.stats.misfit import possible_bias, unexplained_bias
 from akci.stats.null_law import tail_probability
 from akci.stats.residuals import residual_blocks
+from akci.stats.weights import WITNESS_WEIGHTS
 
 # An early look multiplies its p-value by the penalty, and settles a question if that is still
 # overwhelming. Ten looks thus use a tenth of the level below that point, and nothing above it.
 _OVERWHELMING = 1e-7
 _LOOK_PENALTY = 100
+# No smaller z-score can be overwhelming.
+_PROMISING = 6.0
 # The basis grows when the answer hangs on a misfit: a p-value that some user would reject, from a
 # witness whose z-score is no longer convincing once the possible bias is written off.
 _WORTH_CHECKING = 0.2
-_CONVINCING = 4.0
+_CONVINCING = 4.2
 _MAX_MIXTURES = 8
 
 
@@ -37,28 +40,28 @@ def answer_pairs(
     pairs = [(x, y) if x.column.sort_key <= y.column.sort_key else (y, x) for x, y in pairs]
     grid = witness_grid(pairs)
     features, scores = grid.strongest()
-    bias = possible_bias(pairs, grid, features, basis)
-    pvalues = tail_probability(np.maximum(scores - bias, 0) ** 2, 1)
-    pvalues *= _LOOK_PENALTY / WITNESS_WEIGHTS[*features.T]
+    bias = np.zeros(len(pairs))
+    if checked := np.flatnonzero(last_look | (scores > _PROMISING)).tolist():
+        suspects = [pairs[i] for i in checked]
+        bias[checked] = possible_bias(suspects, grid.take(checked), features[checked], basis)
+    strongest = tail_probability(np.maximum(scores - bias, 0) ** 2, 1)
+    strongest /= WITNESS_WEIGHTS[*features.T]
+    pvalues = _LOOK_PENALTY * strongest
+    strengths = grid.strengths(basis.n)
     unsettled = np.flatnonzero(pvalues >= _OVERWHELMING).tolist()
-    strengths = np.abs(grid.totals).max(axis=(1, 2)) / basis.n
 
     if last_look and unsettled:
         groups = witness_groups([pairs[i] for i in unsettled], grid.take(unsettled), basis, seed)
-        last = groups.pvalues()
-        if bias[unsettled].any():
-            cautious = groups.pvalues(bias[unsettled])
-            for k in np.flatnonzero((bias[unsettled] > 0) & (last < _WORTH_CHECKING)):
-                i = unsettled[k]
-                last[k] = cautious[k]
-                if scores[i] - bias[i] < _CONVINCING:
-                    last[k], strengths[i] = _test_on_grown_basis(pairs[i], basis, seed)
-        pvalues[unsettled] = last + np.minimum(last, _OVERWHELMING) / 9
+        for i, pvalue in zip(unsettled, groups.pvalues().tolist(), strict=True):
+            if bias[i] and pvalue < _WORTH_CHECKING:
+                if scores[i] - bias[i] > _CONVINCING:
+                    pvalue = max(pvalue, strongest[i])
+                else:
+                    pvalue, strengths[i] = _test_on_grown_basis(pairs[i], basis, seed)
+            pvalues[i] = pvalue + min(pvalue, _OVERWHELMING) / 9
         unsettled = []
-    answers: list[CIResult | None] = list(_results(pvalues, strengths, basis.n))
-    for i in unsettled:
-        answers[i] = None
-    return answers
+    answers = _results(pvalues, strengths, basis.n)
+    return [None if i in unsettled else answer for i, answer in enumerate(answers)]
 
 
 def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, float]:
@@ -71,7 +74,7 @@ def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, fl
     for _ in range(2):
         basis, beyond = grown_basis(basis, rows, has_ties=has_ties)
         bias = max(bias, beyond)
-        x_blocks, y_blocks = residual_blocks([block.column for block in pair], basis)
+        x_blocks, y_blocks = residual_blocks([block.column for block in pair], basis, quick=False)
         pair = x_blocks[pair[0].part], y_blocks[pair[1].part]
         grid = witness_grid([pair])
         groups = witness_groups([pair], grid, basis, seed)
@@ -81,7 +84,7 @@ def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, fl
         if not left or groups.pvalues() > _WORTH_CHECKING or score - left > _CONVINCING:
             break
     bias = max(bias, unexplained_bias(rows, basis))
-    return groups.pvalues(bias)[0], np.abs(grid.totals).max() / basis.n
+    return groups.pvalues(bias)[0], grid.strengths(basis.n)[0]
 
 
 def mixtures(columns: Sequence[Column], seed: int) -> list[Column]:

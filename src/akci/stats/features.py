@@ -4,8 +4,13 @@ import numpy as np
 
 from akci.stats.column import Column
 
-N_KERNELS = 4
-N_FEATURES = 2 + N_KERNELS
+# Two functions of a variable's value, two of its noise, and Gaussian kernels of its value.
+# The first two are cheap, and are all that a quick look at a question uses.
+N_FEATURES = 8
+N_QUICK = 2
+LINE, SQUARE, ODD, EVEN = range(4)
+KERNELS = tuple(range(4, N_FEATURES))
+N_KERNELS = len(KERNELS)
 
 _KERNEL_WIDTH = 0.8
 # A category is tested on its commonest levels. Rarer ones are pooled with the commonest of all.
@@ -42,7 +47,7 @@ def kernels(
 
 
 def tied_features(column: Column) -> np.ndarray:
-    """Features of the value alone, as (blocks, 6, rows), for a column with heavy ties.
+    """Features of the value alone, as (blocks, features, rows), for a column with heavy ties.
 
     A function of such a column's residual would jump with Z wherever the fitted value does.
     """
@@ -53,12 +58,15 @@ def tied_features(column: Column) -> np.ndarray:
         levels = levels[: max(np.sum(column.counts[levels] >= _MIN_LEVEL_ROWS), 1)]
     elif len(levels) > N_KERNELS:
         features = np.empty((1, N_FEATURES, column.n), np.float32)
-        features[0, :2] = column.scaled, column.scaled**2
-        features[0, 2:] = kernels(column.scaled, column.locations(raw=False))
+        features[0, :-N_KERNELS] = [column.scaled, column.scaled**2] * 2
+        features[0, -N_KERNELS:] = kernels(column.scaled, column.locations(raw=False))
         return features
 
     features = np.zeros((-(-len(levels) // N_KERNELS), N_FEATURES, column.n), np.float32)
     for i, level in enumerate(levels):
-        features[i // N_KERNELS, 2 + i % N_KERNELS] = column.indicator(level)
-    features[:, 0] = features[:, 2] if column.categorical else column.scaled
+        features[i // N_KERNELS, KERNELS[i % N_KERNELS]] = column.indicator(level)
+    if column.categorical:
+        features[:, [ODD, LINE]] = features[:, KERNELS[:1]]
+    else:
+        features[:, [ODD, LINE]] = column.scaled
     return features

@@ -2,13 +2,7 @@
 
 One statistic on all the witnesses would spread its degrees of freedom over many that are rarely
 of use. Small groups with fixed weights lose little on the commonest kind of dependence, and still
-see the others. The groups are:
-
-- singles: the odd and even features of X against those of Y;
-- modulated: odd times odd again, times a column of Z or a product of two or three;
-- the kernels of X against the odd feature of Y, the same the other way, and kernels against kernels;
-- joint: the paper's own witnesses, kernels of X, Y and Z at random locations. These make the
-  test consistent against every alternative.
+see the others.
 """
 
 from collections.abc import Sequence
@@ -19,32 +13,34 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.basis import Basis
-from akci.stats.features import N_KERNELS
-from akci.stats.grid import ROLE_WEIGHTS, Grid, Pair
+from akci.stats.features import LINE, N_KERNELS, ODD
+from akci.stats.grid import Grid, Pair
 from akci.stats.null_law import tail_probability
 from akci.stats.regression import row_means
+from akci.stats.weights import CATEGORY_DISCOUNT, JOINT, LARGER, MODULATED, SINGLES, Group
 from akci.stats.witness import normalised_statistic
 
-_MODULATED_WEIGHTS = (0.055, 0.012, 0.003)
 _MAX_MODULATORS = 21
-_JOINT_WEIGHT = 0.05
-# A category's first level stands in for an odd feature, and deserves less of the weight.
-_CATEGORY_DISCOUNT = 0.1
 _LEAST_REACH = 0.3
 # One p-value next to 1 would cancel any evidence from the others, so none counts as more than this.
 # The merged p-value is stretched back to [0, 1], which keeps it uniform.
 _CEILING = 0.9
 _DELTA = 1e-4
 
-# The features of X and of Y in each witness of the four larger groups, as `_witnesses` orders them.
-_KERNELS = 2 + np.arange(N_KERNELS)
-_X = np.concatenate([_KERNELS, 0 * _KERNELS, _KERNELS, _KERNELS.repeat(N_KERNELS)])
-_Y = np.concatenate([0 * _KERNELS, _KERNELS, _KERNELS, np.tile(_KERNELS, N_KERNELS)])
-_JOINT = slice(2 * N_KERNELS, 3 * N_KERNELS)
-# Each of those groups' witnesses. The short ones are padded with a witness that is always zero.
-_MEMBERS = np.full((4, N_KERNELS**2), len(_X))
-_MEMBERS[:3, :N_KERNELS] = np.arange(3 * N_KERNELS).reshape(3, -1)
-_MEMBERS[3] = np.arange(3 * N_KERNELS, len(_X))
+# The features of X and of Y in each single witness, and in each witness of the larger groups.
+_SINGLE_X, _SINGLE_Y = np.array([group.members[0] for group in SINGLES]).T
+_X, _Y = np.concatenate([group.members for group in LARGER]).T
+_JOINT = slice(len(JOINT.members))
+
+
+def _padded_members() -> np.ndarray:
+    """Each larger group's witnesses, padded to one length with a witness that is always zero."""
+    sizes = np.array([len(group.members) for group in LARGER])
+    places = np.arange(sizes.max())
+    return np.where(places < sizes[:, None], (sizes.cumsum() - sizes)[:, None] + places, len(_X))
+
+
+_MEMBERS = _padded_members()
 
 
 class Groups(NamedTuple):
@@ -54,12 +50,12 @@ class Groups(NamedTuple):
     degrees: np.ndarray
     weights: np.ndarray
 
-    def pvalues(self, bias: np.ndarray | float = 0.0) -> np.ndarray:
+    def pvalues(self, bias: float = 0.0) -> np.ndarray:
         """Each pair's p-value, if `bias` standard errors of its witnesses are written off."""
         degrees = np.maximum(self.degrees, 1)
         pvalues = tail_probability(self.statistics, degrees)
-        if np.any(bias):
-            shrunk = np.maximum(np.sqrt(self.statistics).T - bias, 0).T ** 2
+        if bias:
+            shrunk = np.maximum(np.sqrt(self.statistics) - bias, 0) ** 2
             # A group that is written off has no evidence, but none against the others either.
             pvalues = np.maximum(pvalues, np.minimum(tail_probability(shrunk, degrees), 0.5))
         return cauchy_combination(pvalues, self.weights)
@@ -82,20 +78,20 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
     # Where in Z the odd witness varies, which carries its floor over to those weighted by Z.
     linear = basis.functions[: basis.rungs[0]]
     x_profile, y_profile = (
-        np.maximum(np.array([pair[side].variances[0] for pair in pairs]) @ linear, 0)
+        np.maximum(np.array([pair[side].variances[ODD] for pair in pairs]) @ linear, 0)
         for side in (0, 1)
     )
     reach = (x_profile * y_profile) @ squared.T / (np.vecdot(x_profile, y_profile)[:, None] + 1e-30)
     # Where neither variable has any noise, residuals are pure misfit and must not be singled out.
     reach = np.maximum(reach, _LEAST_REACH * row_means(squared).T)
 
-    odd = np.array([x.features[0] * y.features[0] for x, y in pairs])
+    odd = np.array([x.features[ODD] * y.features[ODD] for x, y in pairs])
     totals, squares, floors = (
-        np.concatenate([array[:, :2, :2].reshape(count, -1), modulated], axis=1)
+        np.concatenate([array[:, _SINGLE_X, _SINGLE_Y], modulated], axis=1)
         for array, modulated in (
             (grid.totals, odd @ modulators.T),
             (grid.squares, (odd * odd) @ squared[N_KERNELS:].T),
-            (grid.floors, grid.floors[:, :1, 0] * reach[:, N_KERNELS:]),
+            (grid.floors, grid.floors[:, ODD, ODD, None] * reach[:, N_KERNELS:]),
         )
     )
     singles = totals**2 / (np.maximum(squares, floors) + 1e-30)
@@ -118,14 +114,13 @@ def _witness_sums(pairs: Sequence[Pair], kernels_of_z: np.ndarray) -> np.ndarray
     n = kernels_of_z.shape[1]
     rows = np.empty((len(_X) + 2, n), np.float32)
     rows[-2:] = [[0], [1]]
-    witnesses = rows[:-2].reshape(-1, N_KERNELS, n)
+    witnesses = list(zip(_X.tolist(), _Y.tolist(), rows, strict=False))
     sums = np.empty((len(pairs), len(rows), len(rows)), np.float32)
     for (x, y), out in zip(pairs, sums, strict=True):
-        x_kernels, y_kernels = x.features[2:], y.features[2:]
-        np.multiply(x_kernels, y.features[0], out=witnesses[0])
-        np.multiply(x.features[0], y_kernels, out=witnesses[1])
-        np.multiply(x_kernels * y_kernels, kernels_of_z, out=witnesses[2])
-        np.multiply(x_kernels[:, None], y_kernels, out=witnesses[3:])
+        x_rows, y_rows = list(x.features), list(y.features)
+        for i, j, witness in witnesses:
+            np.multiply(x_rows[i], y_rows[j], out=witness)
+        rows[_JOINT] *= kernels_of_z
         np.matmul(rows, rows.T, out=out)
     return sums
 
@@ -151,12 +146,16 @@ def _group_statistics(sums: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray,
 
 @lru_cache
 def _weights(x_categorical: bool, y_categorical: bool, modulated: tuple[float, ...]) -> np.ndarray:
-    table = ROLE_WEIGHTS.copy()
-    table[0] *= _CATEGORY_DISCOUNT**x_categorical
-    table[:, 0] *= _CATEGORY_DISCOUNT**y_categorical
-    discount = table[0, 0] / ROLE_WEIGHTS[0, 0]
-    larger = [table[2, 0], table[0, 2], _JOINT_WEIGHT, table[2, 2]]
-    return np.concatenate([table[:2, :2].ravel(), discount * np.array(modulated), larger])
+    x_share, y_share = CATEGORY_DISCOUNT**x_categorical, CATEGORY_DISCOUNT**y_categorical
+    modulators = [Group(weight, [(ODD, ODD)]) for weight in modulated]
+    return np.array(
+        [
+            weight
+            * x_share ** (members[0][0] in (ODD, LINE))
+            * y_share ** (members[0][1] in (ODD, LINE))
+            for weight, members in SINGLES + modulators + LARGER
+        ]
+    )
 
 
 def _functions_of_z(basis: Basis, seed: int) -> tuple[np.ndarray, tuple[float, ...]]:
@@ -180,7 +179,7 @@ def _design(width: int, seed: int) -> tuple[np.ndarray, list[tuple[int, ...]], t
     locations = np.random.default_rng(seed).standard_normal((N_KERNELS, width), np.float32)
     factors: list[tuple[int, ...]] = []
     weights: list[float] = []
-    for size, weight in enumerate(_MODULATED_WEIGHTS, 1):
+    for size, weight in enumerate(MODULATED, 1):
         chosen = list(islice(combinations(range(width), size), max(_MAX_MODULATORS, width)))
         factors += chosen
         weights += [weight / len(chosen) for _ in chosen]

@@ -4,6 +4,7 @@ Terms are chosen by how much they explain of each variable, never by the sign of
 so the choice does not lean the witness either way.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -14,18 +15,18 @@ from akci.stats.column import wave_angle
 from akci.stats.growing_fit import GrowingFit, Offer
 from akci.stats.misfit import run_length
 
-# In standard deviations above chance: terms are kept, rougher ones are tried, residuals drift.
-_KEEP = 1.0
-_GO_ON = 2.0
+# Positions in Z.
+Support = tuple[int, ...]
+
+# In standard deviations above chance: terms are worth keeping, and residuals drift.
+_KEEP = 2.0
 _DRIFT = 3.0
 # A row with more leverage has hardly any residual, for both variables at once.
 _MAX_LEVERAGE = 0.5
-# The most columns that Z may have for terms on 1, 2, 3 and 4 of them to be tried.
-_MAX_WIDTHS = (np.inf, 12, 5, 4)
+# The most columns that Z may have for every pair of them to be searched for interactions.
+_MAX_PAIRED_WIDTH = 12
 _MAX_GATED_WIDTH = 6
 _LINK_WAVES = 12
-# The terms beyond those tried are taken to hide this multiple of what the last ones did.
-_TAIL = 1.5
 
 
 def grown_basis(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> tuple[Basis, float]:
@@ -62,7 +63,7 @@ def _add_cells(fit: GrowingFit) -> None:
     for column in discrete:
         cells = np.unique(cells * column.n_levels + column.levels, return_inverse=True)[1]
     commonest = np.argsort(-np.bincount(cells), kind="stable")[: fit.room // 2]
-    fit.offer((cells == commonest[:, None]).astype(np.float32), _GO_ON)
+    fit.offer((cells == commonest[:, None]).astype(np.float32), _KEEP)
 
 
 def _add_jumps(fit: GrowingFit) -> None:
@@ -148,35 +149,57 @@ def _add_link(fit: GrowingFit, index: np.ndarray) -> None:
         fit.trusted[order[max(rank - band, 0) : rank + band]] = 0
     for first in range(1, 3 * _LINK_WAVES, _LINK_WAVES):
         frequencies = np.arange(first, first + _LINK_WAVES, dtype=np.float32)[:, None]
-        if fit.offer(np.cos(frequencies * wave_angle(index)), _KEEP).score < _GO_ON:
+        if fit.offer(np.cos(frequencies * wave_angle(index)), _KEEP).score < _KEEP:
             break
 
 
 def _add_products(fit: GrowingFit, basis: Basis) -> float:
-    """Add rougher terms on each few columns, in doubling chunks while they pay; return the bias."""
+    """Add rougher terms on one, two and three columns; return the bias that lies beyond them."""
+    positions = range(len(fit.columns))
+    supports = list(combinations(positions, 1))
+    if len(positions) <= _MAX_PAIRED_WIDTH:
+        supports += combinations(positions, 2)
+    last, paid = _climb(fit, basis, supports)
+    # Three columns seldom interact unless two of their pairs do.
+    triples = [
+        triple
+        for triple in combinations(positions[:_MAX_PAIRED_WIDTH], 3)
+        if len(positions) == 3 or len(paid.intersection(combinations(triple, 2))) >= 2
+    ]
+    last += _climb(fit, basis, triples)[0]
+    # The terms beyond those tried are taken to hide as much again as the last ones did.
+    shared = sum(offer.shared for offer in last) * np.sign(fit.residuals[0] @ fit.residuals[1])
+    chance = 1.5 * np.sqrt(sum(offer.size for offer in last))
+    return float(max(shared - chance, 0) / np.sqrt(fit.n - fit.size))
+
+
+def _climb(
+    fit: GrowingFit, basis: Basis, supports: list[Support]
+) -> tuple[list[Offer], set[Support]]:
+    """Offer terms on each support in turn, in doubling chunks, for as long as they pay.
+
+    Returns each support's last offer, and the supports on which something was kept.
+    """
     costs = tuple(column.costs for column in fit.columns)
-    width = len(costs)
-    sizes = [size for size, most in enumerate(_MAX_WIDTHS, 1) if width <= most]
-    tried = {support: 0 for size in sizes for support in combinations(range(width), size)}
-    # Among many sets of columns some pass by chance, and each costs power.
-    keep = max(_KEEP, np.log(len(tried) / 4))
-    last: dict[tuple[int, ...], Offer] = {}
-    while tried and fit.room:
-        for support, start in list(tried.items()):
-            if not fit.room:
-                break
-            stop = tried[support] = 2 * start or (14 if len(support) == 1 else 10)
-            terms = smoothest_terms(costs, stop, support)[start:]
-            offer = last[support] = fit.offer(evaluate(terms, fit.columns, fit.n), keep)
-            already_known = 2 * offer.size < len(terms) and stop < 64
-            if not terms or stop >= fit.size + fit.room:
-                del tried[support]
-            elif offer.score <= max(_GO_ON, keep) and not already_known:
-                # A fast wave shows nothing in the slower terms, but its residuals drift.
-                alone, few = len(support) == 1, width <= 3 and stop < 40
-                walk = fit.columns[support[0]].order if alone else basis.curve
-                if not (alone or few) or fit.drift(walk) < _DRIFT:
-                    del tried[support]
-    shared, size = sum(o.shared for o in last.values()), sum(o.size for o in last.values())
-    shared *= np.sign(fit.residuals[0] @ fit.residuals[1])
-    return float(_TAIL * max(shared - np.sqrt(size), 0) / np.sqrt(fit.n - fit.size))
+    # Among many supports some pass by chance, and each costs power.
+    keep = max(_KEEP, np.log(len(supports) / 4 + 1))
+    queue = deque((support, 0, 14 if len(support) == 1 else 10) for support in supports)
+    last: dict[Support, Offer] = {}
+    paid = set()
+    while queue and fit.room:
+        support, start, stop = queue.popleft()
+        terms = smoothest_terms(costs, stop, support)[start:]
+        offer = last[support] = fit.offer(evaluate(terms, fit.columns, fit.n), keep)
+        if offer.score > keep:
+            paid.add(support)
+        if not terms or stop >= fit.size + fit.room:
+            continue
+        go_on = offer.score > keep or (2 * offer.size < len(terms) and stop < 64)
+        # A fast wave shows nothing in the slower terms, but its residuals drift.
+        if not go_on and len(support) == 1:
+            go_on = fit.drift(fit.columns[support[0]].order) > _DRIFT
+        elif not go_on and len(costs) <= 3 and stop < 40:
+            go_on = fit.drift(basis.curve) > _DRIFT
+        if go_on:
+            queue.append((support, stop, 2 * stop))
+    return list(last.values()), paid

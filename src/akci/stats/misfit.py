@@ -80,7 +80,7 @@ def unexplained_bias(rows: np.ndarray, basis: Basis) -> float:
     a, b = rows.take(basis.curve, axis=1)
     neighbours = a[1:] * b[:-1] + a[:-1] * b[1:]
     witness = a * b
-    excess = neighbours.sum() * np.sign(witness.sum()) - 2 * np.sqrt(neighbours @ neighbours)
+    excess = neighbours.sum() * np.sign(witness.sum()) - 3 * np.sqrt(neighbours @ neighbours)
     bias = max(excess, 0) / np.sqrt(witness @ witness + 1e-30)
     return float(bias + 2 * max(bias - _GROSS, 0))
 

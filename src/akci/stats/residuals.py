@@ -6,14 +6,20 @@ They serve every partner, on either side of a question, which is what makes them
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from akci.stats.basis import Basis
 from akci.stats.column import Column
 from akci.stats.features import (
+    EVEN,
+    LINE,
     N_FEATURES,
     N_KERNELS,
+    N_QUICK,
+    ODD,
+    SQUARE,
     kernels,
     noise_features,
     tied_features,
@@ -22,6 +28,7 @@ from akci.stats.regression import noise_scale, regress, row_means
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
 _DETERMINED = 1e-9
+_LOOSE_FIT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +37,8 @@ class Block:
 
     Attributes:
         part: Which of its column's blocks this is. Only a category has more than one.
-        features: Shape (6, rows): an odd feature, an even one, and four kernels. Each has unit
-            variance, or is zero because the variable has no such feature.
+        features: Shape (features, rows). Each has unit variance, or is zero because the variable
+            has no such feature.
         target: The variable on the scale on which its mean was regressed.
         size: The number of terms in that regression.
         cramped: It needed every term of a basis that is large for so few rows.
@@ -51,13 +58,17 @@ class Block:
         return self.features.nbytes + self.target.nbytes
 
 
-def residual_blocks(columns: Sequence[Column], basis: Basis) -> list[list[Block]]:
-    """The blocks of each column, from a few matrix products that they all share."""
+def residual_blocks(columns: Sequence[Column], basis: Basis, *, quick: bool) -> list[list[Block]]:
+    """The blocks of each column, from a few matrix products that they all share.
+
+    `quick` blocks hold only the first features.
+    """
+    width = N_QUICK if quick else N_FEATURES
     blocks: dict[Column, list[Block]] = {column: [] for column in columns}
     found = []
     if continuous := [column for column in blocks if not column.has_ties]:
-        found += _continuous_blocks(continuous, basis)
-    if tied := [(c, part) for c in blocks if c.has_ties for part in tied_features(c)]:
+        found += _continuous_blocks(continuous, basis, width)
+    if tied := [(c, part[:width]) for c in blocks if c.has_ties for part in tied_features(c)]:
         owners, features = zip(*tied, strict=True)
         found += _finish(owners, np.array(features), basis)
     for block in found:
@@ -65,43 +76,50 @@ def residual_blocks(columns: Sequence[Column], basis: Basis) -> list[list[Block]
     return [blocks[column] for column in columns]
 
 
-def _continuous_blocks(columns: Sequence[Column], basis: Basis) -> list[Block]:
+def _continuous_blocks(columns: Sequence[Column], basis: Basis, width: int) -> list[Block]:
     """Features of each column's residual, valid since X ⟂ Y | Z iff X - f(Z) ⟂ Y - g(Z) | Z."""
     candidates = np.array([c.raw for c in columns] + [c.scaled for c in columns if c.rescaled])
     fit = regress(basis, candidates)
-    chosen = _likelier_scale(columns, fit.residuals)
+    extra = count(len(columns))
+    scaled = np.array([next(extra) if c.rescaled else i for i, c in enumerate(columns)])
+    chosen = _likelier_scale(columns, fit.residuals, scaled)
     targets, residuals = candidates[chosen], fit.residuals[chosen]
-    scale = noise_scale(basis, residuals)
 
-    features = np.empty((len(columns), N_FEATURES, basis.n), np.float32)
-    noise_features(residuals / scale, out=features[:, :2])
-    locations = np.array(
-        [c.locations(raw=i < len(columns)) for c, i in zip(columns, chosen, strict=True)]
-    )
-    # When Z explains much of a variable, a kernel of its value is too sharp a function of Z for
-    # the basis. Its average over the noise around the fitted value takes most of that out first.
-    np.subtract(
-        kernels(targets, locations),
-        kernels(targets - residuals, locations, blur=scale),
-        out=features[:, -N_KERNELS:],
-    )
+    features = np.empty((len(columns), width, basis.n), np.float32)
+    # Normal scores tame heavy tails, but they bend a close fit on the raw scale out of additivity.
+    loose = np.vecdot(fit.residuals, fit.residuals) > _LOOSE_FIT * basis.n
+    tame = np.where(loose[scaled], scaled, chosen)
+    features[:, LINE] = fit.residuals[tame]
+    # The square of the value, less that of its fit.
+    features[:, SQUARE] = features[:, LINE] * (2 * candidates[tame] - features[:, LINE])
+    if width > N_QUICK:
+        scale = noise_scale(basis, residuals)
+        noise_features(residuals / scale, out=features[:, ODD : EVEN + 1])
+        is_raw = (chosen < len(columns)).tolist()
+        locations = np.array([c.locations(raw=raw) for c, raw in zip(columns, is_raw, strict=True)])
+        # When Z explains much of a variable, a kernel of its value is too sharp a function of Z
+        # for the basis. Its average over the noise around the fit takes most of that out first.
+        np.subtract(
+            kernels(targets, locations),
+            kernels(targets - residuals, locations, blur=scale),
+            out=features[:, -N_KERNELS:],
+        )
     features[np.vecdot(residuals, residuals) < _DETERMINED * basis.n] = 0
     return _finish(columns, features, basis, (targets, fit.sizes[chosen], fit.cramped[chosen]))
 
 
-def _likelier_scale(columns: Sequence[Column], residuals: np.ndarray) -> list[int]:
-    """For each column, the row of its raw or its scaled residual: where the noise is additive.
+def _likelier_scale(
+    columns: Sequence[Column], residuals: np.ndarray, scaled: np.ndarray
+) -> np.ndarray:
+    """For each column, the row of its raw or its `scaled` residual: where the noise is additive.
 
     The choice is by Laplace likelihood, which heavy-tailed noise does not mislead.
     """
-    chosen = list(range(len(columns)))
-    if len(residuals) > len(columns):
-        loss = np.log(row_means(np.abs(residuals))[:, 0] + 1e-30)
-        rescaled = (i for i, column in enumerate(columns) if column.rescaled)
-        for row, i in enumerate(rescaled, len(columns)):
-            if loss[row] - columns[i].log_slope < loss[i]:
-                chosen[i] = row
-    return chosen
+    raw = np.arange(len(columns))
+    if len(residuals) == len(columns):
+        return raw
+    loss = np.log(row_means(np.abs(residuals))[:, 0] + 1e-30)
+    return np.where(loss[scaled] - [c.log_slope for c in columns] < loss[raw], scaled, raw)
 
 
 def _finish(
@@ -110,7 +128,7 @@ def _finish(
     basis: Basis,
     mean_fit: tuple[np.ndarray, ...] | None = None,
 ) -> list[Block]:
-    """Regress `features` (blocks, 6, rows) on the basis, and scale what is left.
+    """Regress `features` (blocks, features, rows) on the basis, and scale what is left.
 
     `mean_fit` holds the mean regressions' `target`, `size` and `cramped`. Without it, the first
     feature is the target.
@@ -120,7 +138,9 @@ def _finish(
         features -= features @ (basis.trusted / (basis.trusted.sum() + 1e-30))[:, None]
         features *= basis.trusted
     fit = regress(basis, features.reshape(-1, basis.n))
-    sizes, cramped = mean_fit[1:] if mean_fit else (fit.sizes[::N_FEATURES], np.zeros(len(columns)))
+    sizes, cramped = (
+        mean_fit[1:] if mean_fit else (fit.sizes[:: features.shape[1]], np.zeros(len(columns)))
+    )
     left = fit.residuals.reshape(features.shape)
     if basis.trusted is not None:
         left *= basis.trusted

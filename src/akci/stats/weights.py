@@ -1,0 +1,61 @@
+"""The groups of witnesses, and the share of the level that each one gets.
+
+The weights were fitted to simulated questions and graphs. They decide the power against each kind
+of dependence, and have no effect on false positives.
+"""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from akci.stats.features import EVEN, KERNELS, LINE, N_FEATURES, ODD, SQUARE
+
+
+class Group(NamedTuple):
+    """Witnesses, each a feature of X and a feature of Y."""
+
+    weight: float
+    members: list[tuple[int, int]]
+
+
+def _both_ways(weight: float, features: tuple[int, ...]) -> list[Group]:
+    """Some features of one variable against the odd feature of the other."""
+    return [
+        Group(weight, [(i, ODD) for i in features]),
+        Group(weight, [(ODD, i) for i in features]),
+    ]
+
+
+SINGLES = [
+    Group(0.29, [(ODD, ODD)]),
+    *_both_ways(0.067, (EVEN,)),
+    Group(0.008, [(EVEN, EVEN)]),
+    Group(0.05, [(LINE, LINE)]),
+]
+# The paper's own witnesses. Each is also multiplied by a kernel of Z at a random location, which
+# makes the test consistent against every alternative.
+JOINT = Group(0.05, [(i, i) for i in KERNELS])
+LARGER = [
+    JOINT,
+    *_both_ways(0.04, (LINE, SQUARE)),
+    *_both_ways(0.08, KERNELS),
+    Group(0.1, list(product((LINE, SQUARE), repeat=2))),
+    Group(0.058, list(product(KERNELS, repeat=2))),
+]
+# Odd times odd again, multiplied by one column of Z, by two and by three.
+MODULATED = (0.05, 0.012, 0.003)
+# A category's first level stands in for a line and an odd feature, and deserves less of the weight.
+CATEGORY_DISCOUNT = 0.1
+
+
+def _witness_weights() -> np.ndarray:
+    weights = np.full((N_FEATURES, N_FEATURES), 0.001)
+    for weight, members in SINGLES + LARGER:
+        for member in members:
+            weights[member] += weight / len(members)
+    return weights / weights.sum()
+
+
+# The same level, spread over single witnesses.
+WITNESS_WEIGHTS = _witness_weights()
