@@ -28,10 +28,12 @@ class Cache:
     share of their own, from which arrays can never push them out.
     """
 
-    def __init__(self, max_bytes: int) -> None:
+    def __init__(self, max_bytes: int, table_bytes: int) -> None:
         for_answers = int(max_bytes * _ANSWER_SHARE)
+        # Arrays are reused soon or never, and fresh memory is slower than what eviction frees.
+        for_arrays = min(max_bytes - for_answers, max(100 * table_bytes, 48 * 2**20))
         self._answers: LRUCache[Hashable, Any] = LRUCache(for_answers, _size)
-        self._arrays: LRUCache[Hashable, Any] = LRUCache(max_bytes - for_answers, _size)
+        self._arrays: LRUCache[Hashable, Any] = LRUCache(for_arrays, _size)
         self._lock = threading.Lock()
         self._hits = self._misses = 0
 

@@ -65,7 +65,7 @@ class Oracle:
         self._seed = seed_of(rng)
         self.table: Table = as_table(table, categorical)  # type: ignore[arg-type]
         self._cache_bytes = int(cache_bytes)
-        self._cache = Cache(self._cache_bytes)
+        self._cache = Cache(self._cache_bytes, self.table.values.nbytes)
         self._has_gaps = np.isnan(self.table.values).any(axis=1).tolist()
 
     def __call__(self, x: Names, y: Names, given: Names | None = ()) -> float:
@@ -169,7 +169,7 @@ class Oracle:
         return {name: value for name, value in vars(self).items() if name != "_cache"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _cache=Cache(state["_cache_bytes"]))
+        vars(self).update(state, _cache=Cache(state["_cache_bytes"], state["table"].values.nbytes))
 
     def _positions(self, names: Names | None) -> Positions:
         if isinstance(names, tuple) and names in self.table.names:

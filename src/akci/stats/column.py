@@ -1,7 +1,7 @@
 """One column, prepared once for every question that it takes part in."""
 
 import zlib
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -174,6 +174,12 @@ def _standardised(ascending: np.ndarray) -> np.ndarray:
     return centred / np.sqrt(centred @ centred / len(centred))
 
 
+@lru_cache(maxsize=1024)
+def _knot_ranks(n: int) -> np.ndarray:
+    reach = -ndtri(0.5 / n)
+    return (ndtr(np.linspace(-reach, reach, int(2.5 * n ** (1 / 3)) + 2)) * n).astype(int)
+
+
 def _normal_scores(ascending: np.ndarray) -> tuple[np.ndarray, float]:
     """Standardised normal scores of sorted values, and the mean log-slope of that map.
 
@@ -181,10 +187,8 @@ def _normal_scores(ascending: np.ndarray) -> tuple[np.ndarray, float]:
     regression error which X and Y share.
     """
     n = len(ascending)
-    reach = -ndtri(0.5 / n)
-    ranks = (ndtr(np.linspace(-reach, reach, int(2.5 * n ** (1 / 3)) + 2)) * n).astype(int)
-    knots = np.unique(ascending[ranks])
-    below, through = (np.searchsorted(ascending, knots, side) for side in ("left", "right"))
+    knots = np.unique(ascending[_knot_ranks(n)])
+    below, through = (ascending.searchsorted(knots, side) for side in ("left", "right"))
     scores = ndtri((below + through) / (2 * n))
     normal = np.interp(ascending, knots, scores)
     normal -= normal.mean()

@@ -14,7 +14,7 @@ from akci.stats.basis import Basis
 from akci.stats.column import Column
 from akci.stats.grid import Pair, witness_grid
 from akci.stats.groups import cauchy_combination, witness_groups
-from akci.stats.growth import grown_basis
+from akci.stats.growth import growing_bases
 from akci.stats.misfit import possible_bias, unexplained_bias
 from akci.stats.null_law import tail_probability
 from akci.stats.residuals import residual_blocks
@@ -30,6 +30,7 @@ _PROMISING = 6.0
 # witness whose z-score is no longer convincing once the possible bias is written off.
 _WORTH_CHECKING = 0.2
 _CONVINCING = 4.2
+_CONVINCING_WHILE_GROWING = 5.5
 _MAX_MIXTURES = 8
 
 
@@ -44,8 +45,7 @@ def answer_pairs(
     if checked := np.flatnonzero(last_look | (scores > _PROMISING)).tolist():
         suspects = [pairs[i] for i in checked]
         bias[checked] = possible_bias(suspects, grid.take(checked), features[checked], basis)
-    strongest = tail_probability(np.maximum(scores - bias, 0) ** 2, 1)
-    strongest /= WITNESS_WEIGHTS[*features.T]
+    strongest = _single_pvalues(scores - bias, features)
     pvalues = _LOOK_PENALTY * strongest
     strengths = grid.strengths(basis.n)
     unsettled = np.flatnonzero(pvalues >= _OVERWHELMING).tolist()
@@ -66,25 +66,35 @@ def answer_pairs(
 
 def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, float]:
     """The p-value and strength of a pair, after regressions that are grown to fit it."""
+    columns = [block.column for block in pair]
+    has_ties = any(column.has_ties for column in columns)
     rows = np.array([block.target for block in pair])
-    has_ties = any(block.column.has_ties for block in pair)
     bias = 0.0
     # The first round fits the means. The spread or the shape of the noise may also change sharply
-    # with Z, so if the answer still hangs on a misfit, a second round fits those features.
+    # with Z, so if a misfit still shows, a second round fits the features in which it does.
     for _ in range(2):
-        basis, beyond = grown_basis(basis, rows, has_ties=has_ties)
-        bias = max(bias, beyond)
-        x_blocks, y_blocks = residual_blocks([block.column for block in pair], basis, quick=False)
-        pair = x_blocks[pair[0].part], y_blocks[pair[1].part]
-        grid = witness_grid([pair])
+        for basis, beyond in growing_bases(basis, rows, has_ties=has_ties):  # noqa: B020
+            x_blocks, y_blocks = residual_blocks(columns, basis, quick=False)
+            pair = x_blocks[pair[0].part], y_blocks[pair[1].part]
+            grid = witness_grid([pair])
+            features, scores = grid.strongest()
+            shown = possible_bias([pair], grid, features, basis)[0]
+            bias = max(bias, beyond or 0)
+            score = scores[0] - shown - bias
+            # Terms that were just fitted hide the coarse part of a misfit, so the bar is higher.
+            if beyond is None and score > _CONVINCING_WHILE_GROWING:
+                return _single_pvalues(np.array([score]), features)[0], grid.strengths(basis.n)[0]
         groups = witness_groups([pair], grid, basis, seed)
-        features, score = grid.strongest()
         rows = np.array([block.features[i] for block, i in zip(pair, features[0], strict=True)])
-        left = possible_bias([pair], grid, features, basis)
-        if not left or groups.pvalues() > _WORTH_CHECKING or score - left > _CONVINCING:
+        if not shown or score > _CONVINCING or groups.pvalues() > _WORTH_CHECKING:
             break
     bias = max(bias, unexplained_bias(rows, basis))
     return groups.pvalues(bias)[0], grid.strengths(basis.n)[0]
+
+
+def _single_pvalues(scores: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """P-values from the strongest witnesses alone, corrected for having picked them."""
+    return tail_probability(np.maximum(scores, 0) ** 2, 1) / WITNESS_WEIGHTS[*features.T]
 
 
 def mixtures(columns: Sequence[Column], seed: int) -> list[Column]:

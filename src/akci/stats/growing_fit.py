@@ -10,6 +10,8 @@ from akci.stats.misfit import run_length, run_sums
 _MAX_TERMS = 600
 _MAX_ENTRIES = 200_000_000
 _MAX_JUMPS = 24
+# A row with more leverage has hardly any residual, for both variables at once.
+_MAX_LEVERAGE = 0.5
 # What a step must explain, in noise variances over both targets. The best of n rows is picked.
 _JUMP = 30
 _NOISY = 1.6
@@ -39,7 +41,7 @@ class GrowingFit:
         )
         self._storage = np.empty((limit, self.n), np.float32)
         self._storage[: self.size] = basis.functions
-        self.targets = targets
+        self.targets, self._rungs = targets, basis.rungs
         self._set_residuals(self._outside(targets))
         self.trusted = (
             np.ones(self.n, np.float32) if basis.trusted is None else basis.trusted.copy()
@@ -54,9 +56,13 @@ class GrowingFit:
     def room(self) -> int:
         return len(self._storage) - self.size
 
+    def as_basis(self) -> Basis:
+        leverage = np.einsum("ij,ij->j", self.functions, self.functions)
+        trusted = self.trusted * (leverage <= _MAX_LEVERAGE)
+        return Basis(self.columns, self.functions, self._rungs, trusted)
+
     def _outside(self, rows: np.ndarray) -> np.ndarray:
-        # This way round, the library streams the long factor instead of transposing it.
-        return rows - (self.functions @ rows.T).T @ self.functions
+        return rows - (rows @ self.functions.T) @ self.functions
 
     def _set_residuals(self, residuals: np.ndarray) -> None:
         self.residuals = residuals

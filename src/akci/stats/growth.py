@@ -5,8 +5,9 @@ so the choice does not lean the witness either way.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,18 +22,24 @@ Support = tuple[int, ...]
 # In standard deviations above chance: terms are worth keeping, and residuals drift.
 _KEEP = 2.0
 _DRIFT = 3.0
-# A row with more leverage has hardly any residual, for both variables at once.
-_MAX_LEVERAGE = 0.5
 # The most columns that Z may have for every pair of them to be searched for interactions.
 _MAX_PAIRED_WIDTH = 12
 _MAX_GATED_WIDTH = 6
 _LINK_WAVES = 12
+_SLOWING = 0.75
 
 
-def grown_basis(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> tuple[Basis, float]:
-    """`basis` with the further terms that the two rows of `targets` need.
+class Stage(NamedTuple):
+    """A grown basis. The last also has the bias, in standard errors, that lies beyond its terms."""
 
-    The number estimates the bias that still rougher terms would remove, in standard errors.
+    basis: Basis
+    bias_beyond: float | None
+
+
+def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Iterator[Stage]:
+    """`basis` with ever more of the terms that the two rows of `targets` need.
+
+    A stage comes each time that the size has doubled, so that the caller can stop early.
     """
     fit = GrowingFit(basis, targets)
     indices = list(_indices(fit, basis))
@@ -45,13 +52,22 @@ def grown_basis(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> tuple[B
             # For a variable with ties, the size of a residual gives away its sign.
             if not has_ties:
                 fit.distrust_noisy_runs(np.argsort(index))
-    size = fit.size
-    bias = _add_products(fit, basis)
-    if fit.size > size:
+    before = shown = fit.size
+    left = np.vecdot(fit.residuals, fit.residuals)
+    last: dict[Support, Offer] = {}
+    for support, offer in _add_products(fit, basis):
+        last[support] = offer
+        if fit.size >= 2 * shown:
+            shown, earlier, left = fit.size, left, np.vecdot(fit.residuals, fit.residuals)
+            # While both residuals still shrink fast, they are mostly misfit, seen or not.
+            if (left > _SLOWING * earlier).any():
+                yield Stage(fit.as_basis(), None)
+    if fit.size > before:
         _add_jumps(fit)
-    functions = fit.functions
-    trusted = fit.trusted * (np.einsum("ij,ij->j", functions, functions) <= _MAX_LEVERAGE)
-    return Basis(basis.columns, functions, basis.rungs, trusted), bias
+    # The terms beyond those tried are taken to hide as much again as the last ones did.
+    shared = sum(o.shared for o in last.values()) * np.sign(fit.residuals[0] @ fit.residuals[1])
+    chance = 2 * np.sqrt(sum(offer.size for offer in last.values()))
+    yield Stage(fit.as_basis(), float(shared * (shared > chance) / np.sqrt(fit.n - fit.size)))
 
 
 def _add_cells(fit: GrowingFit) -> None:
@@ -153,43 +169,36 @@ def _add_link(fit: GrowingFit, index: np.ndarray) -> None:
             break
 
 
-def _add_products(fit: GrowingFit, basis: Basis) -> float:
-    """Add rougher terms on one, two and three columns; return the bias that lies beyond them."""
+def _add_products(fit: GrowingFit, basis: Basis) -> Iterator[tuple[Support, Offer]]:
+    """Offer rougher terms on one, two and three columns."""
     positions = range(len(fit.columns))
-    supports = list(combinations(positions, 1))
+    supports: list[Support] = list(combinations(positions, 1))
     if len(positions) <= _MAX_PAIRED_WIDTH:
         supports += combinations(positions, 2)
-    last, paid = _climb(fit, basis, supports)
+    paid = yield from _climb(fit, basis, supports)
     # Three columns seldom interact unless two of their pairs do.
-    triples = [
+    supports = [
         triple
         for triple in combinations(positions[:_MAX_PAIRED_WIDTH], 3)
         if len(positions) == 3 or len(paid.intersection(combinations(triple, 2))) >= 2
     ]
-    last += _climb(fit, basis, triples)[0]
-    # The terms beyond those tried are taken to hide as much again as the last ones did.
-    shared = sum(offer.shared for offer in last) * np.sign(fit.residuals[0] @ fit.residuals[1])
-    chance = 1.5 * np.sqrt(sum(offer.size for offer in last))
-    return float(max(shared - chance, 0) / np.sqrt(fit.n - fit.size))
+    yield from _climb(fit, basis, supports)
 
 
 def _climb(
     fit: GrowingFit, basis: Basis, supports: list[Support]
-) -> tuple[list[Offer], set[Support]]:
-    """Offer terms on each support in turn, in doubling chunks, for as long as they pay.
-
-    Returns each support's last offer, and the supports on which something was kept.
-    """
+) -> Generator[tuple[Support, Offer], None, set[Support]]:
+    """Offer terms on each support in turn, in doubling chunks, and return those that paid."""
     costs = tuple(column.costs for column in fit.columns)
     # Among many supports some pass by chance, and each costs power.
     keep = max(_KEEP, np.log(len(supports) / 4 + 1))
     queue = deque((support, 0, 14 if len(support) == 1 else 10) for support in supports)
-    last: dict[Support, Offer] = {}
     paid = set()
     while queue and fit.room:
         support, start, stop = queue.popleft()
         terms = smoothest_terms(costs, stop, support)[start:]
-        offer = last[support] = fit.offer(evaluate(terms, fit.columns, fit.n), keep)
+        offer = fit.offer(evaluate(terms, fit.columns, fit.n), keep)
+        yield support, offer
         if offer.score > keep:
             paid.add(support)
         if not terms or stop >= fit.size + fit.room:
@@ -202,4 +211,4 @@ def _climb(
             go_on = fit.drift(basis.curve) > _DRIFT
         if go_on:
             queue.append((support, stop, 2 * stop))
-    return list(last.values()), paid
+    return paid

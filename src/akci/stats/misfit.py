@@ -16,8 +16,6 @@ from akci.stats.grid import Grid, Pair
 _VISIBLE = 2.0
 # The standard error of a bias that is read off the shortest runs.
 _NOISE = (RUN - 1) ** -0.5
-# A bias this large means that the basis is of the wrong kind, and much is finer than a run.
-_GROSS = 2.0
 # A misfit that gives a witness a larger z-score than this shows along the shared walks.
 _CLOSE_LOOK = 8.0
 
@@ -46,7 +44,7 @@ def possible_bias(
         along, against = signs.max(axis=1), -signs.min(axis=1)
         visible |= (along > bar) | (against > bar + 1)
         bias = np.maximum(bias, along / (width - 1) ** 0.5)
-    return visible * (bias + _unseen(basis) * (bias - _NOISE) + 2 * np.maximum(bias - _GROSS, 0))
+    return visible * (_with_fine_part(bias, basis.n) + _unseen(basis) * (bias - _NOISE))
 
 
 def _short_runs(
@@ -69,10 +67,16 @@ def _short_runs(
     return short
 
 
+def _with_fine_part(bias: np.ndarray, n: int) -> np.ndarray:
+    """A gross misfit means that the basis is of the wrong kind, and much is finer than a run."""
+    gross = max(0.06 * n**0.5, 2)
+    return bias + 2 * np.maximum(bias - gross, 0)
+
+
 def _unseen(basis: Basis) -> float:
-    """Neighbours are further apart in more dimensions, so this multiple of a misfit may not show."""
-    width = min(len(basis.columns), 6)
-    return 0.2 * width**2
+    """Neighbours are further apart in more dimensions and on fewer rows, so this multiple of a misfit may not show."""
+    width = min(len(basis.columns), 5)
+    return width**3 / 15 * min(1000 / basis.n, 1) ** 0.25
 
 
 def unexplained_bias(rows: np.ndarray, basis: Basis) -> float:
@@ -82,7 +86,7 @@ def unexplained_bias(rows: np.ndarray, basis: Basis) -> float:
     witness = a * b
     excess = neighbours.sum() * np.sign(witness.sum()) - 3 * np.sqrt(neighbours @ neighbours)
     bias = max(excess, 0) / np.sqrt(witness @ witness + 1e-30)
-    return float(bias + 2 * max(bias - _GROSS, 0))
+    return float(_with_fine_part(bias, basis.n))
 
 
 def run_length(n: int) -> int:

@@ -37,7 +37,9 @@ def paper_test_on_columns(
     result = paper_test(arrays[0], arrays[1], arrays[2], settings, np.random.default_rng(seed))
 
     order = [place for side in sides for _, own, _ in side for place in own]
-    result = replace(result, locations=result.locations[:, np.argsort(order)])
+    locations = result.locations[:, np.argsort(order)]
+    locations.flags.writeable = False
+    result = replace(result, locations=locations)
     if all(np.ptp(array, axis=0).any() for array in arrays[:2]):
         return result
     return replace(result, statistic=0.0, pvalue=1.0, strength=0.0)
