@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from akci_adapters.dowhy import estimate_effect
 
 import akci
+from akci_adapters.dowhy import estimate_effect
 
 TRUE_EFFECT = 1.5
 

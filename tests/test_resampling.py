@@ -3,11 +3,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from akci.oracle import Oracle
 
 from akci import resampling
 from akci.errors import InputError
 from akci.graphs.marks import as_graph, edge_list
+from akci.oracle import Oracle
 from akci.resampling import stability
 from akci.search.knowledge import Knowledge
 

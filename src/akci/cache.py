@@ -37,8 +37,9 @@ class Cache:
         self._lock = threading.Lock()
         self._hits = self._misses = 0
 
-    def answer(self, question: Hashable, *, count: bool = True) -> CIResult | None:
-        return self._get(self._answers, question, count)
+    def answer(self, question: Hashable, *, needed: bool = True) -> CIResult | None:
+        """An absent answer counts as a miss only if it is `needed`, and so will be computed."""
+        return self._get(self._answers, question, needed)
 
     def keep_answer(self, question: Hashable, answer: CIResult) -> None:
         self._put(self._answers, question, answer, _ANSWER_BYTES)
@@ -54,12 +55,12 @@ class Cache:
             held = self._answers.currsize + self._arrays.currsize
             return CacheInfo(self._hits, self._misses, int(held))
 
-    def _get(self, store: LRUCache[Hashable, Any], key: Hashable, count: bool) -> Any:
+    def _get(self, store: LRUCache[Hashable, Any], key: Hashable, needed: bool) -> Any:
         with self._lock:
             if key in store:
-                self._hits += count
+                self._hits += 1
                 return store[key][0]
-            self._misses += count
+            self._misses += needed
             return None
 
     def _put(self, store: LRUCache[Hashable, Any], key: Hashable, value: Any, size: int) -> None:

@@ -101,7 +101,7 @@ class Oracle:
 
     def recall(self, pair: tuple[int, int], given: Iterable[int]) -> CIResult | None:
         """The cached answer for these column positions, if there is one."""
-        return self._cache.answer((_sides(pair), tuple(sorted(given))), count=False)
+        return self._cache.answer((_sides(pair), tuple(sorted(given))), needed=False)
 
     def remember(
         self,
@@ -147,23 +147,17 @@ class Oracle:
         n = min(len(sample.rows), 100_000)
         return sample.column(position, n).fingerprint if n else 0
 
-    def scaled(self, position: int) -> np.ndarray:
-        """A column on a roughly normal scale, with 0 where it is missing."""
-        return self._on_all_rows(position, lambda column: [column.scaled])[0]
-
     def additive_design(self) -> list[np.ndarray]:
         """Each column's smoothest basis functions, (terms, rows), centred, and 0 where missing."""
-        return [self._on_all_rows(i, Column.smooth_functions) for i in range(len(self.table.names))]
-
-    def _on_all_rows(self, position: int, functions_of: Any) -> np.ndarray:
-        sample = self._sample((position,))
-        functions = (
-            functions_of(sample.column(position, len(sample.rows))) if len(sample.rows) else []
-        )
-        spread = np.zeros((len(functions), self.table.n_rows), np.float32)
-        for row, function in zip(spread, functions, strict=True):
-            row[sample.rows] = function - function.mean()
-        return spread
+        design = []
+        for position in range(len(self.table.names)):
+            sample = self._sample((position,))
+            n = len(sample.rows)
+            functions = sample.column(position, n).smooth_functions() if n else []
+            design.append(np.zeros((len(functions), self.table.n_rows), np.float32))
+            for row, function in zip(design[-1], functions, strict=True):
+                row[sample.rows] = function - function.mean()
+        return design
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_cache"}

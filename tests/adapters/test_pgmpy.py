@@ -7,8 +7,9 @@ from akci.oracle import Oracle
 
 pytest.importorskip("pgmpy")
 
-from akci_adapters.pgmpy import independence_test  # noqa: E402
 from pgmpy.causal_discovery import PC  # noqa: E402
+
+from akci_adapters.pgmpy import independence_test  # noqa: E402
 
 TRUTH = {("a", "c"), ("b", "c"), ("c", "d")}
 

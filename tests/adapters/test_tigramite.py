@@ -6,9 +6,10 @@ from akci.oracle import ci_test
 
 pytest.importorskip("tigramite")
 
-from akci_adapters.tigramite import AKCI  # noqa: E402
 from tigramite.data_processing import DataFrame  # noqa: E402
 from tigramite.pcmci import PCMCI  # noqa: E402
+
+from akci_adapters.tigramite import AKCI  # noqa: E402
 
 
 def links(graph):

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from akci.oracle import Oracle
 
 from akci.cli import main
 from akci.graphs.marks import edge_list
 from akci.graphs.reading import read_graph
+from akci.oracle import Oracle
 from akci.search.result import load
 from akci.simulation import FAMILIES
 

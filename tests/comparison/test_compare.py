@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from akci.oracle import Oracle
 from causallearn.utils import cit
 
 from akci.comparison import compare, compare_simulated
 from akci.errors import InputError
 from akci.graphs.marks import edge_list
+from akci.oracle import Oracle
 from akci.search.discovery import discover
 from akci.search.knowledge import Knowledge
 from akci.simulation import simulate

@@ -2,12 +2,12 @@ import contextlib
 
 import networkx as nx
 import pytest
-from damage import damage
 
 from akci.errors import InputError
 from akci.graphs.marks import as_graph, edge_list
 from akci.graphs.reading import read_graph
 from akci.graphs.writing import WRITERS
+from damage import damage
 
 EDGES = [("a", "b", "-->"), ("b", "c d", "---")]
 GRAPHML = "\n".join(nx.generate_graphml(nx.DiGraph([("a", "b"), ("b", "c d"), ("c d", "b")])))

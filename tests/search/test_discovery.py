@@ -4,8 +4,6 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from reference.graphs import perfect_test, random_dag
-from reference.searches import Recorder, arcs, linear_data, search
 
 from akci.errors import InputError, TooFewRowsError
 from akci.graphs.cpdag import cpdag_of
@@ -13,6 +11,8 @@ from akci.oracle import Oracle
 from akci.search.discovery import ALGORITHMS, discover
 from akci.search.knowledge import Knowledge
 from akci.simulation import simulate
+from reference.graphs import perfect_test, random_dag
+from reference.searches import Recorder, arcs, linear_data, search
 
 DAG = nx.DiGraph(["ac", "bc", "cd"])
 

@@ -5,11 +5,11 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 import pytest
-from reference.graphs import perfect_test, random_dag, true_cpdag, true_pag, true_separators
-from reference.searches import DISTANT, arcs, search
 
 from akci.graphs.cpdag import cpdag_of
 from akci.search.knowledge import Knowledge
+from reference.graphs import perfect_test, random_dag, true_cpdag, true_pag, true_separators
+from reference.searches import DISTANT, arcs, search
 
 
 def small_dag(rng, extra_nodes=0):

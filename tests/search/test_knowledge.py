@@ -3,12 +3,12 @@ import json
 import networkx as nx
 import numpy as np
 import pytest
-from reference.graphs import perfect_test, random_dag
-from reference.searches import Recorder, arcs, search, with_errors
 
 from akci.errors import InputError
 from akci.search.discovery import ALGORITHMS
 from akci.search.knowledge import Knowledge
+from reference.graphs import perfect_test, random_dag
+from reference.searches import Recorder, arcs, search, with_errors
 
 TETRAD = """/knowledge
 // who came first

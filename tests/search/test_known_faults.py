@@ -6,13 +6,13 @@ Its wrong PAGs under a perfect test are covered by test_exactness.py.
 import networkx as nx
 import numpy as np
 import pytest
-from reference.graphs import MixedGraph, perfect_test, random_dag
-from reference.searches import DISTANT, Recorder, arcs, linear_data, search, with_errors
 
 from akci.errors import InputError
 from akci.graphs.marks import KINDS, as_graph, edge_list
 from akci.search.discovery import ALGORITHMS, discover
 from akci.search.knowledge import Knowledge
+from reference.graphs import MixedGraph, perfect_test, random_dag
+from reference.searches import DISTANT, Recorder, arcs, linear_data, search, with_errors
 
 CHAIN = nx.DiGraph([(0, 1), (1, 2)])
 

@@ -1,12 +1,12 @@
 import networkx as nx
 import numpy as np
 import pytest
-from reference.graphs import perfect_test, random_dag
-from reference.searches import linear_data, search
 from scipy.stats import binom
 
 from akci.search.discovery import discover
 from akci.search.knowledge import Knowledge
+from reference.graphs import perfect_test, random_dag
+from reference.searches import linear_data, search
 
 DAG = nx.DiGraph(["ac", "bc", "cd", "de", "ae"])
 

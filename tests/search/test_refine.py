@@ -1,13 +1,13 @@
 import networkx as nx
 import numpy as np
 import pytest
-from reference.graphs import perfect_test, random_dag
-from reference.searches import arcs, linear_data
 
 from akci.graphs.cpdag import cpdag_of
 from akci.search.discovery import discover
 from akci.search.order_score import Design
 from akci.simulation import simulate
+from reference.graphs import perfect_test, random_dag
+from reference.searches import arcs, linear_data
 
 
 def wrong_edges(result, dag):

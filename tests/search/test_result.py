@@ -5,15 +5,15 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from damage import damage
-from reference.graphs import perfect_test, random_dag
-from reference.searches import arcs, linear_data, search, with_errors
 
 from akci.errors import InputError
 from akci.graphs.cpdag import cpdag_of
 from akci.search.discovery import discover
 from akci.search.knowledge import Knowledge
 from akci.search.result import load
+from damage import damage
+from reference.graphs import perfect_test, random_dag
+from reference.searches import arcs, linear_data, search, with_errors
 
 DAG = nx.DiGraph([("age", "dose"), ("dose", "温度"), ("<b>", "温度"), ("温度", 7)])
 VERSION_1 = Path(__file__).with_name("result_v1.json")

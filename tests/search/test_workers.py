@@ -6,11 +6,11 @@ import time
 
 import joblib
 import pytest
-from reference.searches import arcs, search
 
 from akci.oracle import Oracle
 from akci.search.discovery import discover
 from akci.simulation import simulate
+from reference.searches import arcs, search
 
 TABLE = simulate(9, 300, degree=3, rng=0)[0]
 

@@ -4,12 +4,12 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
-from damage import damage
 from numpy.testing import assert_allclose
 
 from akci.errors import InputError
 from akci.tables.reading import read_table
 from akci.tables.table import as_table
+from damage import damage
 
 CLEAN = pd.DataFrame(
     {

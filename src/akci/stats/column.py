@@ -99,7 +99,7 @@ class Column:
         if self.categorical:
             return [(2, int(level)) for level in np.argsort(-self.counts, kind="stable")[1:]]
         if self.discrete:
-            return [(2, self.raw)][: self.n_levels - 1]
+            return [(2, self.raw)] if self.n_levels > 1 else []
         leading: list[tuple[int, np.ndarray | int]] = [(2, self.scaled)]
         if self.rescaled:
             leading.append((2, self.raw))

@@ -159,7 +159,7 @@ def _weights(x_categorical: bool, y_categorical: bool, modulated: tuple[float, .
 
 
 def _functions_of_z(basis: Basis, seed: int) -> tuple[np.ndarray, tuple[float, ...]]:
-    """Kernels of Z at the paper's random locations, then the modulators; and the latter's weights."""
+    """Kernels of Z at the paper's random locations, then the modulators, with their weights."""
     width = len(basis.columns)
     locations, factors, weights = _design(width, seed)
     functions = np.ones((N_KERNELS + len(factors), basis.n), np.float32)

@@ -61,7 +61,7 @@ def _short_runs(
     # to be sorted for each pair, so a pair that needs no `close` look repeats another walk.
     short = np.concatenate([short, short[:, :, :1]], axis=2)
     linear = basis.functions[1 : basis.rungs[0]]
-    for k in np.flatnonzero(close):
+    for k in np.flatnonzero(close).tolist():
         runs = cut_into_runs(np.argsort(linear @ pairs[k][0].target @ linear))
         short[k, :, -1] = [ones @ block.features[i].take(runs) for block, i in sides[k]]
     return short
@@ -74,7 +74,10 @@ def _with_fine_part(bias: np.ndarray, n: int) -> np.ndarray:
 
 
 def _unseen(basis: Basis) -> float:
-    """Neighbours are further apart in more dimensions and on fewer rows, so this multiple of a misfit may not show."""
+    """The multiple of a misfit that may not show, as found on simulated nulls.
+
+    Neighbours are further apart in more dimensions and on fewer rows.
+    """
     width = min(len(basis.columns), 5)
     return width**3 / 15 * min(1000 / basis.n, 1) ** 0.25
 

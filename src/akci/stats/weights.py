@@ -40,8 +40,8 @@ LARGER = [
     JOINT,
     *_both_ways(0.04, (LINE, SQUARE)),
     *_both_ways(0.08, KERNELS),
-    Group(0.1, list(product((LINE, SQUARE), repeat=2))),
-    Group(0.058, list(product(KERNELS, repeat=2))),
+    Group(0.1, list(product((LINE, SQUARE), (LINE, SQUARE)))),
+    Group(0.058, list(product(KERNELS, KERNELS))),
 ]
 # Odd times odd again, multiplied by one column of Z, by two and by three.
 MODULATED = (0.05, 0.012, 0.003)

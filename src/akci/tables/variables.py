@@ -9,9 +9,7 @@ from akci.errors import InputError
 from akci.tables.table import Table, as_table
 
 
-def join_variables(
-    variables: Mapping[str, Any], categorical: Any
-) -> tuple[Table, list[list[Hashable]]]:
+def join_variables(variables: Mapping[str, Any], categorical: Any) -> tuple[Table, list[list[str]]]:
     """One table of all the variables' columns, and the names in it of each variable's columns."""
     _check_indexes(variables)
     parts = {label: _columns(label, values) for label, values in variables.items()}
@@ -24,7 +22,7 @@ def join_variables(
     marks = list(categorical) if several else [categorical]
     unused = set(marks)
     tables: dict[str, Table] = {}
-    groups: list[list[Hashable]] = []
+    groups: list[list[str]] = []
     for label, columns in parts.items():
         groups.append([])
         for place, (own_name, values) in enumerate(columns):

@@ -1,0 +1,69 @@
+"""Seeded questions with a known answer: X and Y share a signal from Z, and perhaps their noise."""
+
+import numpy as np
+from scipy import stats
+
+
+def shared(signal, width, noise=0.5):
+    def draw(rng, n, effect=0.0):
+        z, (a, b) = rng.normal(size=(n, width)), rng.normal(size=(2, n))
+        return signal(*z.T) + noise * a, signal(*z.T) + noise * (b + effect * a), z
+
+    return draw
+
+
+def unequal_noise(rng, n, effect=0.0):
+    z, (a, b) = rng.normal(size=(n, 2)), rng.normal(size=(2, n))
+    spread = np.where(z[:, 0] > 0.3, 2.0, 0.5)
+    return z[:, 1] + spread * a, z[:, 1] + spread * (b + effect * a), z
+
+
+def cauchy_tails(rng, n, effect=0.0):
+    z, (a, b) = rng.standard_cauchy((n, 1)), rng.standard_cauchy((2, n))
+    return np.arcsinh(z[:, 0]) + a, np.arcsinh(z[:, 0]) + b + effect * a, z
+
+
+def binary(rng, n, effect=0.0):
+    z, (a, b) = rng.normal(size=(n, 2)), rng.logistic(size=(2, n))
+    return 2 * z.sum(axis=1) + a > 0, 2 * z.sum(axis=1) + b + 3 * effect * a > 0, z
+
+
+def zero_inflated(rng, n, effect=0.0):
+    z, a = np.maximum(rng.normal(size=n), 0), rng.normal(size=n)
+    return np.maximum(z + a - 0.5, 0), rng.poisson(np.exp(0.5 * z + 2 * effect * a)), z
+
+
+def categories(rng, n, effect=0.0):
+    z = rng.integers(5, size=n)
+    x = (z + rng.binomial(6, 0.4, n)) % 7
+    y = (2 * z + rng.binomial(3, 0.5, n) + (rng.random(n) < 2 * effect) * x) % 6
+    return (np.array(list("abcdefg"))[codes] for codes in (x, y, z))
+
+
+def rare_events(rng, n, effect=0.0):
+    z = rng.random(n) < 0.15
+    x = z & (rng.random(n) < 0.12)
+    return x, z & (rng.random(n) < 0.12 + 3 * effect * x), np.c_[z, rng.normal(size=n)]
+
+
+QUESTIONS = {
+    "linear": shared(lambda a, b, c: a - b + c, 3, 1.0),
+    "smooth": shared(lambda a, b: np.cos(2 * a) + b**2, 2, 0.3),
+    "interaction": shared(lambda a, b, c: np.tanh(a * b) + b * c, 3),
+    "jump": shared(lambda a, b: 2.0 * (a > -0.3) + b, 2),
+    "oblique jump": shared(lambda a, b: 2.0 * (a + b > 0.3), 2),
+    "kink": shared(lambda a, b: 2 * abs(a - b), 2),
+    "fast wave": shared(lambda a: np.sin(12 * a), 1),
+    "nearly determined": shared(lambda a, b: np.sin(a) * b, 2, 0.01),
+    "unequal noise": unequal_noise,
+    "Cauchy tails": cauchy_tails,
+    "binary": binary,
+    "zero-inflated": zero_inflated,
+    "categories": categories,
+    "rare events": rare_events,
+}
+
+
+def most_rejections(draws, alpha=0.05):
+    """The count that a test at its level exceeds once in a thousand seeds."""
+    return stats.binom.ppf(0.999, draws, alpha)

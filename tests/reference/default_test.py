@@ -1,0 +1,117 @@
+"""The default test written out plainly: float64, `lstsq`, one witness at a time, nothing cached.
+
+It covers continuous columns on rows enough for the whole smooth basis, where no misfit shows. It
+takes the prepared columns, the list of terms and the random locations from the package.
+"""
+
+from itertools import combinations, product
+
+import numpy as np
+from scipy import stats
+
+from akci.stats.basis import smoothest_terms
+from akci.stats.column import Column
+
+
+def fit(design, target):
+    return design @ np.linalg.lstsq(design, target, rcond=1e-9)[0]
+
+
+def designs(z, n):
+    """The design matrices of the linear terms, of the middle rung and of all terms."""
+    costs = tuple(column.costs for column in z)
+    linear = 1 + sum(cost == 2 for column in costs for cost in column)
+    middle = linear + max(3 * len(z) + 3, 10)
+    terms = [
+        np.prod([np.ones(n), *(z[j].function(i) for j, i in term)], axis=0)
+        for term in smoothest_terms(costs, 2 * middle)
+    ]
+    return [np.column_stack(terms[:size]) for size in (linear, middle, 2 * middle)]
+
+
+def noise_scale(residual, linear, middle):
+    logs = np.log(abs(residual) + 0.5 * abs(residual).mean())
+    shape = np.zeros(len(logs))
+    constant = linear[:, :1]
+    for smaller, larger in ((constant, linear), (linear, middle)):
+        part, terms = fit(larger, logs) - fit(smaller, logs), larger.shape[1] - smaller.shape[1]
+        if terms:
+            shape += part * max(0, 1 - (2 * terms + 2) * logs.var() / (part @ part))
+    scale = np.exp(np.clip(1.2 * shape, -1.5, 2))
+    return scale * 1.25 * abs(residual / scale).mean()
+
+
+def features(column, linear, middle, full):
+    raw, scaled = column.raw.astype(float), column.scaled.astype(float)
+    raw_left, scaled_left = raw - fit(full, raw), scaled - fit(full, scaled)
+    use_scaled = column.rescaled and (
+        np.log(abs(scaled_left).mean()) - column.log_slope < np.log(abs(raw_left).mean())
+    )
+    value, left = (scaled, scaled_left) if use_scaled else (raw, raw_left)
+    tame = scaled if scaled_left.var() > 0.4 else value
+    scale = noise_scale(left, linear, middle)
+    noise = left / scale
+    blurred = 0.64 + scale**2
+    found = {
+        "line": tame,
+        "square": tame**2 - fit(full, tame) ** 2,
+        "odd": noise / np.sqrt(1 + 0.08 * noise**2),
+        "even": 1 / (1 + 0.15 * noise**2),
+    }
+    for j, location in enumerate(column.locations(raw=not use_scaled)):
+        kernel = np.exp(-((value - location) ** 2) / (2 * 0.64))
+        mean = np.sqrt(0.64 / blurred) * np.exp(-((value - left - location) ** 2) / (2 * blurred))
+        found[j] = kernel - mean
+    return {name: feature - fit(full, feature) for name, feature in found.items()}
+
+
+def pvalue(data, seed=0):
+    """The p-value for columns 0 and 1 of `data`, given the others."""
+    n = len(data)
+    rows = np.random.default_rng(seed).permutation(n)
+    x, y, *z = (Column(values[rows], False, seed) for values in data.T)
+    z.sort(key=lambda column: column.sort_key)
+    linear, middle, full = designs(z, n)
+    a, b = features(x, linear, middle, full), features(y, linear, middle, full)
+    profile = np.prod([np.maximum(fit(linear, f["odd"] ** 2), 0) for f in (a, b)], axis=0)
+
+    def group(members, weights=None):
+        weights = weights or [np.ones(n)] * len(members)
+        witnesses, floors = [], []
+        for (i, j), weight in zip(members, weights, strict=True):
+            witnesses.append(a[i] * b[j] * weight)
+            reach = max(np.average(weight**2, weights=profile), 0.3 * np.mean(weight**2))
+            floors.append(0.9 * fit(linear, a[i] ** 2) @ fit(linear, b[j] ** 2) * reach)
+        witnesses = np.array(witnesses)
+        moment = witnesses @ witnesses.T
+        shortfall = np.maximum(floors / moment.diagonal(), 1)
+        diagonal = np.maximum(shortfall / shortfall.mean(), 1) + 1e-4 * (len(members) > 1)
+        np.fill_diagonal(moment, moment.diagonal() * diagonal)
+        total = witnesses.sum(axis=1)
+        statistic = total @ np.linalg.inv(moment * shortfall.mean()) @ total
+        return stats.chi2.sf(statistic * (1 - full.shape[1] / n), len(members))
+
+    kernels, values = range(4), ("line", "square")
+    scaled = np.array([column.scaled for column in z]).reshape(len(z), n).T
+    locations = np.random.default_rng(seed).standard_normal((4, len(z)), np.float32)
+    of_z = [np.exp(-((scaled - t) ** 2).sum(axis=1) / (2 * max(len(z), 1))) for t in locations]
+    groups = [
+        (0.29, group([("odd", "odd")])),
+        (0.008, group([("even", "even")])),
+        (0.05, group([("line", "line")])),
+        (0.05, group([(j, j) for j in kernels], of_z)),
+        (0.1, group(list(product(values, values)))),
+        (0.058, group(list(product(kernels, kernels)))),
+    ]
+    for weight, names in ((0.067, ["even"]), (0.04, values), (0.08, kernels)):
+        groups.append((weight, group([(name, "odd") for name in names])))
+        groups.append((weight, group([("odd", name) for name in names])))
+    for size, weight in enumerate((0.05, 0.012, 0.003), 1):
+        chosen = list(combinations(np.tanh(scaled.T / 2), size))
+        groups += [
+            (weight / len(chosen), group([("odd", "odd")], [np.prod(factors, axis=0)]))
+            for factors in chosen
+        ]
+    weights, pvalues = np.array(groups).T
+    cauchy = np.average(stats.cauchy.isf(np.minimum(pvalues, 0.9)), weights=weights)
+    return stats.cauchy.sf(cauchy) / 0.9

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from akci import Oracle, ci_test
+from questions import QUESTIONS, most_rejections, shared
+from reference import default_test
+
+
+def pvalues(question, n, draws, effect=0.0):
+    rngs = (np.random.default_rng([7, i]) for i in range(draws))
+    return np.array([ci_test(*question(rng, n, effect)).pvalue for rng in rngs])
+
+
+@pytest.mark.parametrize("width", [0, 1, 2, 3])
+@pytest.mark.parametrize("distort", [np.positive, np.exp])
+def test_equals_the_plain_reference(width, distort):
+    rng = np.random.default_rng(width)
+    z, (a, b) = rng.normal(size=(2000, width)), rng.normal(size=(2, 2000))
+    mean = z.sum(axis=1)
+    x = distort(mean + a)
+    y = np.tanh(mean) / 2 + (b + 0.04 * a) * np.exp(0.2 * z[:, :1].sum(axis=1))
+    expected = default_test.pvalue(np.c_[x, y, z])
+    assert ci_test(x, y, z).pvalue == pytest.approx(expected, rel=2e-3)
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_holds_its_level(name):
+    assert (pvalues(QUESTIONS[name], 600, 80) < 0.05).sum() <= most_rejections(80)
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_finds_dependence(name):
+    found = (pvalues(QUESTIONS[name], 600, 12, effect=0.25) < 0.05).sum()
+    assert found >= stats.binom.ppf(0.001, 12, 0.9)
+
+
+@pytest.mark.parametrize("n", [25, 400])
+def test_null_pvalues_are_never_too_small(n):
+    rng = np.random.default_rng(0)
+    pairs = [(i, i + 1) for i in range(1, 2001, 2)]
+    answers = Oracle(rng.normal(size=(n, 2001))).test_pairs(pairs, [0])
+    found = np.array([answer.pvalue for answer in answers])
+    for alpha in (0.001, 0.01, 0.05, 0.5):
+        assert (found <= alpha).sum() <= most_rejections(len(found), alpha)
+    if n > 100:
+        assert stats.kstest(found, "uniform").statistic < 0.08
+
+
+def test_subsamples_of_a_long_table_keep_the_level():
+    assert (pvalues(QUESTIONS["jump"], 6000, 25) < 0.05).sum() <= most_rejections(25)
+
+
+def test_a_subsample_reports_all_rows_and_the_same_strength():
+    rng = np.random.default_rng(0)
+    short, long = (ci_test(*QUESTIONS["linear"](rng, n, 0.75)) for n in (2000, 50_000))
+    assert long.n == 50_000
+    assert long.pvalue < 1e-20
+    assert [short.strength, long.strength] == pytest.approx([0.6, 0.6], abs=0.05)
+
+
+@pytest.mark.parametrize("signal", [np.add, lambda a, b: np.exp(a / 2) * np.tanh(b)])
+def test_variables_that_z_determines_are_independent(signal):
+    assert (pvalues(shared(signal, 2, noise=0), 600, 20) < 0.05).sum() <= most_rejections(20)
+
+
+@pytest.mark.parametrize("width", [2, 3])
+def test_finds_dependence_that_shows_only_jointly_with_z(width):
+    rng = np.random.default_rng(0)
+    z, x = rng.normal(size=(3000, width)), rng.choice([-1.0, 1.0], 3000)
+    y = x * np.sign(z.prod(axis=1)) + rng.normal(size=3000)
+    assert ci_test(x, y, z).pvalue < 1e-6
+
+
+def test_finds_dependence_on_two_columns_that_neither_has_alone():
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(500, 2))
+    y = (x[:, 0] ^ x[:, 1]) + rng.normal(size=500)
+    assert ci_test(x, y).pvalue < 1e-6
+
+
+def test_several_columns_hold_the_level():
+    def question(rng, n, effect):
+        z = rng.normal(size=(n, 1))
+        return z + rng.normal(size=(n, 2)), z**2 + rng.normal(size=(n, 2)), z
+
+    assert (pvalues(question, 300, 60) < 0.05).sum() <= most_rejections(60)
+
+
+def test_nearly_constant_columns_are_not_joined():
+    rng = np.random.default_rng(0)
+    table = rng.random((2000, 400)) < rng.choice([0.001, 0.005, 0.02], 400)
+    answers = Oracle(table).test_pairs([(i, i + 1) for i in range(0, 400, 2)], [])
+    assert sum(answer.pvalue < 0.05 for answer in answers) <= most_rejections(200)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_odd_table_gives_a_probability(seed):
+    rng = np.random.default_rng(seed)
+    n = int(rng.choice([40, 70, 300]))
+    base = rng.normal(size=n)
+    columns = [
+        base,
+        -3 * base,
+        base**2,
+        base > 0,
+        np.round(base),
+        np.exp(20 * base),
+        np.maximum(base, 1),
+        np.arange(n),
+        np.arange(n) == 3,
+        np.ones(n),
+        1e-200 * rng.normal(size=n),
+        1e200 * rng.standard_cauchy(n),
+        base + 1e-7 * rng.normal(size=n),
+        rng.poisson(3, n),
+    ]
+    chosen = rng.permutation(len(columns))[: rng.integers(2, 7)]
+    table = np.column_stack([columns[i] for i in chosen])
+    result = Oracle(table).test(0, 1, range(2, len(chosen)))
+    assert 0 <= result.pvalue <= 1
+    assert 0 <= result.strength <= 1
+    assert result.statistic >= 0
