@@ -50,7 +50,7 @@ class Basis:
     @property
     def nbytes(self) -> int:
         # With the columns that it keeps alive, and room for the walks.
-        walks = len(self.columns) + min(comb(len(self.columns), 2), _MAX_PAIRS) + 4
+        walks = len(self.columns) + min(comb(len(self.columns), 2), _MAX_PAIRS) + 5
         return self.functions.nbytes + sum(c.nbytes for c in self.columns) + 8 * self.n * walks
 
     @cached_property
@@ -73,6 +73,17 @@ class Basis:
         if self.minor_axis is not None:
             walks.append(np.argsort(self.minor_axis))
         return np.array([cut_into_runs(walk) for walk in walks])
+
+    @cached_property
+    def strata(self) -> np.ndarray | None:
+        """Each row's combination of the discrete columns, if any, numbered from the commonest."""
+        strata = None
+        for column in self.columns:
+            if column.discrete:
+                keys = column.levels if strata is None else strata * column.n_levels + column.levels
+                ranks = np.argsort(np.argsort(-np.bincount(keys), kind="stable"))
+                strata = ranks[keys]
+        return strata
 
     @cached_property
     def minor_axis(self) -> np.ndarray | None:

@@ -17,7 +17,16 @@ from akci.stats.features import LINE, N_KERNELS, ODD
 from akci.stats.grid import Grid, Pair
 from akci.stats.null_law import tail_probability
 from akci.stats.regression import row_means
-from akci.stats.weights import CATEGORY_DISCOUNT, JOINT, LARGER, MODULATED, SINGLES, Group
+from akci.stats.strata import stratified_statistics
+from akci.stats.weights import (
+    CATEGORY_DISCOUNT,
+    JOINT,
+    LARGER,
+    MODULATED,
+    SINGLES,
+    STRATIFIED,
+    Group,
+)
 from akci.stats.witness import normalised_statistic
 
 _MAX_MODULATORS = 21
@@ -52,7 +61,7 @@ class Groups(NamedTuple):
 
     def pvalues(self, bias: float = 0.0) -> np.ndarray:
         """Each pair's p-value, if `bias` standard errors of its witnesses are written off."""
-        degrees = np.maximum(self.degrees, 1)
+        degrees = np.where(self.degrees > 0, self.degrees, 1)
         pvalues = tail_probability(self.statistics, degrees)
         if bias:
             shrunk = np.maximum(np.sqrt(self.statistics) - bias, 0) ** 2
@@ -101,11 +110,13 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
     floors[:, _JOINT] *= reach[:, :N_KERNELS]
     larger, degrees = _group_statistics(_witness_sums(pairs, of_z[:N_KERNELS]), floors[:, _MEMBERS])
 
-    degrees = np.concatenate([squares > 0, degrees], axis=1)
+    stratified, stratified_degrees = stratified_statistics(pairs, grid, basis)
+    degrees = np.column_stack([squares > 0, degrees, stratified_degrees])
     weights = [
         _weights(x.column.categorical, y.column.categorical, modulator_weights) for x, y in pairs
     ]
-    statistics = np.concatenate([singles, larger], axis=1) * grid.unspent[:, None]
+    statistics = np.column_stack([singles, larger]) * grid.unspent[:, None]
+    statistics = np.column_stack([statistics, stratified])
     return Groups(statistics, degrees, np.array(weights) * (degrees > 0))
 
 
@@ -155,6 +166,7 @@ def _weights(x_categorical: bool, y_categorical: bool, modulated: tuple[float, .
             * y_share ** (members[0][1] in (ODD, LINE))
             for weight, members in SINGLES + modulators + LARGER
         ]
+        + [STRATIFIED]
     )
 
 

@@ -43,7 +43,9 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     """
     fit = GrowingFit(basis, targets)
     indices = list(_indices(fit, basis))
-    _add_cells(fit)
+    if basis.strata is not None:
+        commonest = np.arange(min(basis.strata.max(), fit.room // 2))
+        fit.offer((basis.strata == commonest[:, None]).astype(np.float32), _KEEP)
     _add_jumps(fit)
     for index, turn in indices:
         if fit.drift(np.argsort(index)) > _DRIFT:
@@ -68,18 +70,6 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     shared = sum(o.shared for o in last.values()) * np.sign(fit.residuals[0] @ fit.residuals[1])
     chance = 2 * np.sqrt(sum(offer.size for offer in last.values()))
     yield Stage(fit.as_basis(), float(shared * (shared > chance) / np.sqrt(fit.n - fit.size)))
-
-
-def _add_cells(fit: GrowingFit) -> None:
-    """One term for each combination of the discrete columns."""
-    discrete = [column for column in fit.columns if column.discrete]
-    if len(discrete) < 2:
-        return
-    cells = np.zeros(fit.n, np.int64)
-    for column in discrete:
-        cells = np.unique(cells * column.n_levels + column.levels, return_inverse=True)[1]
-    commonest = np.argsort(-np.bincount(cells), kind="stable")[: fit.room // 2]
-    fit.offer((cells == commonest[:, None]).astype(np.float32), _KEEP)
 
 
 def _add_jumps(fit: GrowingFit) -> None:

@@ -5,7 +5,7 @@ They serve every partner, on either side of a question, which is what makes them
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -43,6 +43,7 @@ class Block:
         size: The number of terms in that regression.
         cramped: It needed every term of a basis that is large for so few rows.
         variances: Each squared feature's coefficients on the first rung.
+        all_levels: For a category of several blocks, the features of the levels in all of them.
     """
 
     column: Column
@@ -52,10 +53,12 @@ class Block:
     size: int
     cramped: bool
     variances: np.ndarray
+    all_levels: np.ndarray | None = None
 
     @property
     def nbytes(self) -> int:
-        return self.features.nbytes + self.target.nbytes
+        rows = len(self.features) + 1 + N_KERNELS * (self.all_levels is not None)
+        return rows * self.target.nbytes
 
 
 def residual_blocks(columns: Sequence[Column], basis: Basis, *, quick: bool) -> list[list[Block]]:
@@ -73,6 +76,10 @@ def residual_blocks(columns: Sequence[Column], basis: Basis, *, quick: bool) -> 
         found += _finish(owners, np.array(features), basis)
     for block in found:
         blocks[block.column].append(block)
+    for parts in blocks.values():
+        if len(parts) > 1 and not quick:
+            levels = np.vstack([part.features[-N_KERNELS:] for part in parts])
+            parts[:] = [replace(part, all_levels=levels) for part in parts]
     return [blocks[column] for column in columns]
 
 

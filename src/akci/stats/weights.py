@@ -45,6 +45,8 @@ LARGER = [
 ]
 # Odd times odd again, multiplied by one column of Z, by two and by three.
 MODULATED = (0.05, 0.012, 0.003)
+# Witnesses within each combination of Z's discrete columns, or on all levels of a category.
+STRATIFIED = 0.15
 # A category's first level stands in for a line and an odd feature, and deserves less of the weight.
 CATEGORY_DISCOUNT = 0.1
 

@@ -1,0 +1,97 @@
+"""Dependence that is spread over the strata of Z's discrete columns, or over many categories.
+
+Effects of opposite sign in two strata cancel in a pooled witness. Here each stratum has witnesses
+of its own, and as the strata are independent their statistics add up. On discrete columns this is
+Pearson's χ², with its law widened for sparse cells.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from akci.stats.basis import Basis
+from akci.stats.column import Column
+from akci.stats.features import N_KERNELS, ODD
+from akci.stats.grid import Grid, Pair
+from akci.stats.residuals import Block
+
+_MIN_ROWS = 10
+_MAX_STRATA = 64
+# With less variance than this in a stratum, a feature is mostly the regression's error there.
+_LEAST_VARIANCE = 0.02
+
+
+class _Whitened(NamedTuple):
+    """Features made orthonormal in each stratum, with their number and excess kurtosis there."""
+
+    features: list[np.ndarray]
+    lengths: np.ndarray
+    ranks: np.ndarray
+    kurtosis: np.ndarray
+
+
+def stratified_statistics(
+    pairs: Sequence[Pair], grid: Grid, basis: Basis
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's χ² statistic and its degrees of freedom, which are 0 if it has none."""
+    found = np.zeros((len(pairs), 2))
+    wanted = [
+        i
+        for i, (x, y) in enumerate(pairs)
+        if basis.strata is not None or x.all_levels is not None or y.all_levels is not None
+    ]
+    strata = np.zeros(basis.n, int) if basis.strata is None else basis.strata
+    sizes = np.bincount(strata)[:_MAX_STRATA] if wanted else np.zeros(0, int)
+    sizes = sizes[sizes >= _MIN_ROWS]
+    if len(sizes):
+        edges = np.append(0, sizes.cumsum())
+        rows = np.argsort(np.minimum(strata, _MAX_STRATA).astype(np.uint8), kind="stable")
+        blocks = {block.column: block for i in wanted for block in pairs[i]}
+        whitened = {c: _whitened(block, rows[: edges[-1]], edges) for c, block in blocks.items()}
+        unequal_noise = not all(column.discrete for column in basis.columns)
+        known: dict[tuple[Column, Column], tuple[float, float]] = {}
+        for i in wanted:
+            x, y = (block.column for block in pairs[i])
+            if (x, y) not in known:
+                known[x, y] = _chi_squared(whitened[x], whitened[y], edges, unequal_noise)
+            found[i] = known[x, y]
+        if unequal_noise:
+            found[:, 0] *= grid.unspent
+    return found[:, 0], found[:, 1]
+
+
+def _whitened(block: Block, rows: np.ndarray, edges: np.ndarray) -> _Whitened:
+    features = block.all_levels
+    if features is None:
+        features = block.features[-N_KERNELS:] if block.column.discrete else block.features[[ODD]]
+    features = features[features.any(axis=1)].take(rows, axis=1)
+    sizes, starts = np.diff(edges), edges[:-1]
+    features -= (np.add.reduceat(features, starts, axis=1) / sizes).repeat(sizes, axis=1)
+    parts = [features[:, start:stop] for start, stop in pairwise(edges.tolist())]
+    variances, axes = np.linalg.eigh([part @ part.T / part.shape[1] for part in parts])
+    kept = variances > _LEAST_VARIANCE
+    whiteners = axes.mT * (kept / np.sqrt(np.maximum(variances, _LEAST_VARIANCE)))[..., None]
+    parts = [whitener @ part for whitener, part in zip(whiteners, parts, strict=True)]
+    lengths, ranks = np.square(np.hstack(parts)).sum(axis=0), kept.sum(axis=1)
+    kurtosis = np.add.reduceat(lengths**2, starts) / sizes - ranks * (ranks + 2)
+    return _Whitened(parts, lengths, ranks, kurtosis)
+
+
+def _chi_squared(
+    x: _Whitened, y: _Whitened, edges: np.ndarray, unequal_noise: bool
+) -> tuple[float, float]:
+    sizes, degrees = np.diff(edges), x.ranks * y.ranks
+    if not degrees.any():
+        return 0.0, 0.0
+    totals = [a @ b.T for a, b in zip(x.features, y.features, strict=True)]
+    statistics = np.square(totals).sum(axis=(1, 2)) * (sizes - 1) / sizes**2
+    if unequal_noise:
+        # The two variances may rise and fall together with the continuous columns of Z.
+        squares = np.add.reduceat(x.lengths * y.lengths, edges[:-1])
+        statistics /= np.maximum(squares / (sizes * np.maximum(degrees, 1)), 1)
+    # A scaled χ² with the mean and variance that shuffling the rows of each stratum would give.
+    excess = np.maximum(x.kurtosis * y.kurtosis / sizes, 0).sum()
+    scale = 1 + excess / (2 * degrees.sum())
+    return statistics.sum() / scale, degrees.sum() / scale
