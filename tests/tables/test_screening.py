@@ -85,6 +85,14 @@ def test_the_twin_kept_does_not_depend_on_column_order(original, copy):
     assert screened(b=copy, noise=NOISE, a=original)[1] == {"b": "a"}
 
 
+def test_a_kept_counter_stays_in_every_table_made_from_it_but_a_constant_does_not():
+    frame = pd.DataFrame({"dose": np.arange(N), "level": LEVEL, "same": 1})
+    frame.attrs["keep"] = ["dose", "same", "since dropped"]
+    table = as_table(frame)
+    for each in (table, table.take(np.arange(50)), as_table(table, ["level"])):
+        assert list(screen(each).set_aside) == [2]
+
+
 def test_every_copy_points_at_the_column_that_stays():
     assert screened(x_2=2 * X, x_3=-X, x=X)[1] == {"x_2": "x", "x_3": "x"}
 

@@ -54,6 +54,7 @@ def read_table(
     columns: Iterable[str] | None = None,
     drop: Iterable[str] = (),
     categorical: Iterable[str] = (),
+    keep: Iterable[str] = (),
     sheet: str | None = None,
     header_line: int | None = None,
     separator: str | None = None,
@@ -63,8 +64,10 @@ def read_table(
     """Read CSV, TSV or whitespace-separated text (also gzipped), Parquet or Excel.
 
     `columns` picks columns, `drop` leaves some out, and `categorical` marks coded categories.
+    `keep` names real variables that a search would set aside as counters or timestamps.
     The sheet, the line of the header (from 1, with 0 for none), the separator and the decimal
-    mark are worked out unless given. `frame.attrs["notes"]` says what was skipped or merged.
+    mark are worked out unless given. `frame.attrs["notes"]` says what was skipped or merged, and
+    `frame.attrs["dropped"]` names the columns that `columns` or `drop` left out.
     """
     path = Path(path)
     if decimal not in (None, ".", ","):
@@ -86,6 +89,7 @@ def read_table(
         names = tuple(frame.columns)
         picked = range(len(names)) if columns is None else find_names(columns, names)
         dropped, marked = find_names(drop, names), find_names(categorical, names)
+        kept = [names[j] for j in find_names(keep, names)]
         typed = {
             names[j]: _typed(frame.iloc[:, j], j in marked, decimal or found.decimal, found.notes)
             for j in picked
@@ -97,7 +101,11 @@ def read_table(
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     frame = pd.DataFrame(typed).reset_index(drop=True)
-    frame.attrs["notes"] = found.notes
+    frame.attrs = {
+        "notes": found.notes,
+        "keep": kept,
+        "dropped": [name for name in names if name not in typed],
+    }
     return frame
 
 

@@ -43,6 +43,11 @@ def screen(table: Table) -> Screening:
         present = column if n_present[position] == table.n_rows else column[~np.isnan(column)]
         if reason := _why_useless(table, position, present):
             reasons[position] = f"Column {names[position]!r} {reason}, so it is left out."
+        elif reason := _why_suspect(table, position, present):
+            reasons[position] = (
+                f"Column {names[position]!r} {reason}, so it is left out. If it is a variable, "
+                'name it in --keep, or in the DataFrame\'s attrs["keep"].'
+            )
 
     # Of two twins, keep the fuller, and then the one with the shorter name: "age", not "age_2".
     preferred = sorted(
@@ -75,25 +80,25 @@ def _why_useless(table: Table, position: int, present: np.ndarray) -> str | None
         return "is empty"
     if present.min() == present.max():
         return "is constant"
-    if len(present) < _ENOUGH_VALUES:
-        return None
     if table.categorical[position]:
         n_levels = int(present.max()) + 1
         if n_levels > max(len(present) / 2, _ENOUGH_VALUES - 1):
             return f"looks like an identifier ({n_levels:,} labels in {len(present):,} rows)"
+    return None
+
+
+def _why_suspect(table: Table, position: int, values: np.ndarray) -> str | None:
+    """Being sorted, or all distinct, is not enough: real variables are often both."""
+    if table.categorical[position] or position in table.kept or len(values) < _ENOUGH_VALUES:
         return None
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", str(table.names[position]))
-    return _why_identifier(present, spaced.lower().strip(), position in table.dates)
-
-
-def _why_identifier(values: np.ndarray, name: str, is_date: bool) -> str | None:
-    """Being sorted, or all distinct, is not enough: real variables are often both."""
+    name = spaced.lower().strip()
     if _ID_NAME.fullmatch(name) and _whole(values) and len(np.unique(values)) == len(values):
         return "looks like an identifier (whole numbers that never repeat)"
     steps = np.diff(values) if values[-1] > values[0] else -np.diff(values)
     if steps.min() < 0 or np.count_nonzero(steps) < 0.9 * len(steps):
         return None
-    if is_date or _STAMP_NAME.fullmatch(name):
+    if position in table.dates or _STAMP_NAME.fullmatch(name):
         return "looks like a timestamp"
     low, typical, high = np.percentile(steps, [25, 50, 75])
     if typical == 1 and steps.min() > 0 and _whole(values):

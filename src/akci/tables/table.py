@@ -4,7 +4,7 @@ import difflib
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,16 @@ MAX_CELLS = 500_000_000
 # A table may hold a category with more levels, such as an identifier, but it cannot be tested.
 MAX_LEVELS = 100
 
+_NAMES_LISTED = 12
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """Named columns of float64, one row of `values` a column, with NaN where a value is missing.
 
     An unordered category is coded 0, 1, ... in order of first appearance, so that its labels
-    cannot matter. `dates` holds the positions of the columns that were dates, now in seconds.
+    cannot matter. `dates` holds the positions of the columns that were dates, now in seconds,
+    and `kept` those that the user vouches for as variables, however like a counter they look.
     `values` is a read-only copy: the caller's data is never shared.
     """
 
@@ -31,6 +34,7 @@ class Table:
     values: np.ndarray
     categorical: tuple[bool, ...]
     dates: frozenset[int] = frozenset()
+    kept: frozenset[int] = frozenset()
 
     @property
     def n_rows(self) -> int:
@@ -41,7 +45,7 @@ class Table:
 
     def take(self, rows: np.ndarray) -> "Table":
         """The same columns on some of the rows."""
-        return _assemble(self.names, self.values.take(rows, axis=1), self.categorical, self.dates)
+        return _recoded(replace(self, values=self.values.take(rows, axis=1)))
 
 
 def find_name(name: Hashable, names: tuple[Hashable, ...]) -> int:
@@ -49,9 +53,15 @@ def find_name(name: Hashable, names: tuple[Hashable, ...]) -> int:
     if isinstance(name, Hashable) and name in names:
         return names.index(name)
     spelled = {str(known).casefold(): known for known in names}
-    nearest = difflib.get_close_matches(str(name).casefold(), spelled, n=1, cutoff=0)
-    advice = f"; the nearest name is {spelled[nearest[0]]!r}" if nearest else ""
-    raise InputError(f"there is no column {name!r}{advice}")
+    text = str(name).casefold()
+    if "," in text and spelled.keys() >= set(text.replace(",", " ").split()):
+        advice = "give each name on its own, with no comma"
+    elif nearest := difflib.get_close_matches(text, spelled, n=1, cutoff=0.5):
+        advice = f"the nearest name is {spelled[nearest[0]]!r}"
+    else:
+        advice = f"the columns are {', '.join(map(repr, names[:_NAMES_LISTED]))}"
+        advice += f" and {len(names) - _NAMES_LISTED:,} more" * (len(names) > _NAMES_LISTED)
+    raise InputError(f"there is no column {name!r}; {advice}")
 
 
 def find_names(wanted: Iterable[Hashable] | None, names: tuple[Hashable, ...]) -> list[int]:
@@ -72,8 +82,9 @@ def as_table(data: Any, categorical: Iterable[Hashable] = ()) -> Table:
         marked = find_names(categorical, data.names)
         if all(data.categorical[position] for position in marked):
             return data
-        kinds = [kind or position in marked for position, kind in enumerate(data.categorical)]
-        return _assemble(data.names, data.values.copy(), kinds, data.dates.difference(marked))
+        kinds = tuple(kind or position in marked for position, kind in enumerate(data.categorical))
+        dates = data.dates.difference(marked)
+        return _recoded(replace(data, values=data.values.copy(), categorical=kinds, dates=dates))
 
     data = _rectangle(data)
     check_size(*data.shape)
@@ -86,7 +97,7 @@ def as_table(data: Any, categorical: Iterable[Hashable] = ()) -> Table:
         values[np.ma.getmaskarray(data).T] = np.nan
     check_finite(values, names, range(len(data)))
     marked = find_names(categorical, names)
-    return _assemble(names, values, [position in marked for position in names], frozenset())
+    return _recoded(Table(names, values, tuple(position in marked for position in names)))
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
@@ -158,7 +169,11 @@ def _from_frame(data: Any, categorical: Iterable[Hashable]) -> Table:
         kinds.append(kind)
     check_finite(values, names, frame.index)
     dates = frozenset(position for position, kind in enumerate(kinds) if kind == "date")
-    return _assemble(names, values, [kind == "category" for kind in kinds], dates)
+    # A DataFrame's attrs outlive its columns, so a name that is gone is no error.
+    keep = getattr(data, "attrs", {}).get("keep", ())
+    keep = [keep] if isinstance(keep, str) else keep
+    kept = frozenset(position for position, name in enumerate(names) if name in keep)
+    return _recoded(Table(names, values, tuple(kind == "category" for kind in kinds), dates, kept))
 
 
 def check_finite(values: np.ndarray, names: tuple[Hashable, ...], rows: Any) -> None:
@@ -180,16 +195,9 @@ def first_appearance_codes(column: Any) -> np.ndarray:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _assemble(
-    names: tuple[Hashable, ...],
-    values: np.ndarray,
-    categorical: Iterable[bool],
-    dates: frozenset[int],
-) -> Table:
-    """A Table that takes over `values`."""
-    categorical = tuple(categorical)
-    for position, unordered in enumerate(categorical):
-        if unordered:
-            values[position] = first_appearance_codes(values[position])
-    values.flags.writeable = False
-    return Table(names, values, categorical, dates)
+def _recoded(table: Table) -> Table:
+    """Code the categories of a new table in place, and make its values read-only."""
+    for position in np.flatnonzero(table.categorical):
+        table.values[position] = first_appearance_codes(table.values[position])
+    table.values.flags.writeable = False
+    return table

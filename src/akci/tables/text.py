@@ -136,7 +136,7 @@ def _without_notation(words: pd.Series) -> pd.Series:
     parts = (
         words[words.str.match(r"[-+0-9$€£¥]")].astype(object).str.extract(f"^{_WITH_UNIT.pattern}$")
     )
-    units = parts[0].fillna(parts[2]).dropna()
+    units = parts[0].where(parts[0].notna(), parts[2]).dropna()
     shares = units.value_counts()
     if len(shares) and shares.iloc[0] > max(1, len(words) / 2):
         shared = units.index[units == shares.index[0]]
