@@ -60,6 +60,22 @@ def test_options_reach_the_search_and_every_file_is_written(akci, tmp_path):
         assert (tmp_path / "a/b" / name).stat().st_size
 
 
+def test_knowledge_may_name_columns_that_this_run_leaves_out(akci, tmp_path):
+    (tmp_path / "k.toml").write_text('tiers = [["my c", "=z"], ["b"]]\nrequired = [["=z", "b"]]')
+    out, err = akci("discover t.csv --drop =z --knowledge k.toml")
+    assert [line.split("\t")[0] for line in out.splitlines()] == ["my c --> b"]
+    assert "left out: '=z'" in err
+
+
+def test_keep_lets_a_counter_into_the_search_and_its_resamples(akci):
+    dose = np.arange(1, 301)
+    pd.DataFrame({"dose": dose, "response": dose / 50 + NOISE}).to_csv("d.csv", index=False)
+    out, err = akci("discover d.csv")
+    assert out == "" and "--keep" in err
+    out, err = akci("discover d.csv --keep dose --resamples 2")
+    assert out.startswith("dose --- response") and "frequency=1.00" in out and "Note" not in err
+
+
 def test_test_prints_the_oracles_pvalue(akci):
     out, _ = akci("test t.csv =z b --given 'my c' --seed 2")
     figures = dict(word.split("=") for word in out.split())
@@ -86,7 +102,11 @@ def test_compare_on_simulations(akci):
     [
         ("", "required"),
         ("discover absent.csv", "cannot read absent.csv"),
-        ("discover t.csv --alpha 2", "alpha"),
+        ("discover t.csv --alpha 2", "--alpha must"),
+        ("discover t.csv --selection-bias", "add --algorithm fci"),
+        ("discover --drop b t.csv", "before any option"),
+        ("discover t.csv --columns b,same", "no comma"),
+        ("discover t.csv --keep weight", "the columns are '=z', 'b', 'my c', 'same'"),
         ("discover t.csv --alpha high", "--alpha"),
         ("discover t.csv --seed -1", "seed"),
         ("discover t.csv --test fisher", "fisherz"),

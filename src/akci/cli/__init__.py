@@ -1,8 +1,8 @@
 """The `akci` command. Results go to standard output, and all else to standard error."""
 
-import sys
 from collections.abc import Sequence
 
+from akci.cli.console import say_error
 from akci.cli.options import build_parser
 from akci.errors import InputError
 
@@ -26,5 +26,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"akci: {message}", file=sys.stderr)
+    say_error(message)
     return status

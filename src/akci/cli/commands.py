@@ -2,19 +2,24 @@
 
 import sys
 from argparse import Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from akci.cli.output import OutputFolder, say, show
+from akci.cli.console import say, show
+from akci.cli.output import OutputFolder
 from akci.errors import InputError
 from akci.tables.reading import read_table
 from akci.tables.table import find_names
 
+if TYPE_CHECKING:
+    from akci.search.knowledge import Knowledge
+
 _READING = (
-    *("columns", "drop", "categorical"),
+    *("columns", "drop", "keep", "categorical"),
     *("sheet", "header_line", "separator", "decimal", "encoding"),
 )
+_SEARCH = ("algorithm", "alpha", "max_depth", "rng")
 _SIMULATION = ("n_graphs", "n_columns", "n_rows", "degree")
 
 
@@ -22,7 +27,7 @@ def run_discover(options: Namespace) -> None:
     from akci.resampling import check_resampling, stability
     from akci.search.discovery import discover
 
-    search = _search_settings(options, "test", "selection_bias", "n_jobs")
+    search = _given(options, *_SEARCH, "test", "selection_bias", "n_jobs")
     if "resamples" in options:
         check_resampling(options.resamples)
     if "check" in options and search.get("algorithm") == "fci":
@@ -33,6 +38,7 @@ def run_discover(options: Namespace) -> None:
             f"{options.file}: a graph needs two columns, and there is only {frame.columns[0]!r}; "
             "if the file has more, name its separator with --separator"
         )
+    search["knowledge"] = _knowledge(options, frame)
     pairs = getattr(options, "explain", [])
     for pair in pairs:
         find_names(pair, tuple(frame.columns))
@@ -53,29 +59,36 @@ def run_discover(options: Namespace) -> None:
         say(str(check))
     if folder:
         folder.write_discovery(result, stable, check)
+    else:
+        say("Add --out DIR for a picture, and a report with the evidence and any conflicts.")
 
 
 def run_test(options: Namespace) -> None:
     from akci.oracle import Oracle
 
-    given = getattr(options, "given", [])
+    given = list(dict.fromkeys(getattr(options, "given", [])))
     options.columns = [options.x, options.y, *given]
-    oracle = Oracle(_read(options), **_given(options, "rng", "variant"))
+    frame = _read(options)
+    oracle = Oracle(frame, **_given(options, "rng", "variant"))
     result = oracle.test(options.x, options.y, given)
     show(
         f"pvalue={result.pvalue:.4g} statistic={result.statistic:.4g} "
         f"strength={result.strength:.2f} n={result.n}"
     )
+    for name in (options.x, options.y):
+        if frame[name].nunique() == 1:
+            _note(f"Column {name!r} is constant, so it is independent of everything.")
     condition = f" given {', '.join(given)}" if given else ""
     verdict = "evidence" if result.pvalue <= 0.05 else "no evidence"
-    say(f"At the 0.05 level there is {verdict} that {options.x} depends on {options.y}{condition}.")
+    claim = f"{options.x} and {options.y} are dependent{condition}"
+    say(f"At the 0.05 level there is {verdict} that {claim}.")
 
 
 def run_compare(options: Namespace) -> None:
     from akci.comparison import compare, compare_simulated
     from akci.simulation import FAMILIES
 
-    settings = _search_settings(options, "tests", "time_limit", "memory_limit")
+    settings = _given(options, *_SEARCH, "tests", "time_limit", "memory_limit")
     if ("file" in options) == ("families" in options):
         raise InputError("give either a FILE or --simulate; see `akci compare --help`")
     comparison: Any
@@ -83,6 +96,7 @@ def run_compare(options: Namespace) -> None:
         if _given(options, *_SIMULATION):
             raise InputError("--graphs, --nodes, --rows and --degree go with --simulate")
         frame = _read(options)
+        settings["knowledge"] = _knowledge(options, frame)
         folder = OutputFolder.of(options)
         comparison = compare(frame, notify=say, **settings, **_given(options, "truth"))
     else:
@@ -102,13 +116,21 @@ def _given(options: Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(options, name) for name in names if name in options}
 
 
-def _search_settings(options: Namespace, *more: str) -> dict[str, Any]:
+def _knowledge(options: Namespace, frame: pd.DataFrame) -> "Knowledge | None":
+    """One knowledge file describes the whole table, whichever columns this run picks."""
     from akci.search.knowledge import Knowledge
 
-    settings = _given(options, "algorithm", "alpha", "max_depth", "rng", *more)
-    if "knowledge" in options:
-        settings["knowledge"] = Knowledge.read(options.knowledge)
-    return settings
+    if "knowledge" not in options:
+        return None
+    dropped = frame.attrs["dropped"]
+    known = Knowledge.read(options.knowledge).resolve((*frame.columns, *dropped))
+    if ignored := [name for name in known.names if name in dropped]:
+        _note(f"Ignored the knowledge of columns left out: {', '.join(map(repr, ignored))}.")
+    return Knowledge(
+        tiers=[[name for name in tier if name not in ignored] for tier in known.tiers],
+        required=[edge for edge in known.required if set(edge).isdisjoint(ignored)],
+        forbidden=[edge for edge in known.forbidden if set(edge).isdisjoint(ignored)],
+    )
 
 
 def _read(options: Namespace) -> pd.DataFrame:

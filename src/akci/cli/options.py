@@ -50,6 +50,8 @@ class _Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
+        if message.endswith("required: FILE"):  # an option that takes names may have taken it
+            message += ", before any option"
         raise InputError(f"{message}; see `{self.prog} --help`")
 
 
@@ -104,6 +106,7 @@ def _add_discover(parser: argparse.ArgumentParser) -> None:
     add(
         "--test",
         metavar="T",
+        type=str.lower,
         help=f"akci (default), paper (the test as published), or causal-learn's {_PEERS}",
     )
     add(
@@ -154,6 +157,7 @@ def _add_compare(parser: argparse.ArgumentParser) -> None:
     add(
         "--tests",
         metavar="T",
+        type=str.lower,
         nargs="+",
         action="extend",
         help=f"any of akci, paper, {_PEERS} (default: akci fisherz rcit)",
@@ -218,7 +222,7 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--knowledge",
         metavar="FILE",
-        help="tiers and required or forbidden edges, in Tetrad's format, JSON or TOML such as: "
+        help="tiers and required or forbidden edges: Tetrad text, .json, or .toml such as "
         'tiers = [["age", "sex"], ["dose"]]',
     )
     _add_seed(parser)
@@ -236,6 +240,7 @@ def _add_table(parser: argparse.ArgumentParser, pick: bool = True) -> None:
     if pick:
         add("--columns", **names, help="use only these columns")
         add("--drop", **names, help="leave these columns out")
+        add("--keep", **names, help="these are variables, though they look like counters or clocks")
     add("--categorical", **names, help="these columns' numbers are labels, with no order")
     add("--sheet", metavar="NAME", help="a workbook's sheet (default: the first with a table)")
     add(

@@ -1,14 +1,13 @@
-"""What the command prints, and the files that `--out` writes."""
+"""The files that `--out` writes."""
 
-import os
 import re
-import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from akci.cli.console import say
 from akci.errors import InputError
 from akci.files import write_atomically
 
@@ -24,20 +23,6 @@ _TABLES = {
     "discover": ["stability.csv", *_GRAPH_FILES],
     "compare": ["comparison.csv", "disagreements.csv", "runs.csv"],
 }
-
-
-def show(line: str) -> None:
-    """Print a result. A narrow code page or a closed pipe must not cost the user the files."""
-    encoding = sys.stdout.encoding or "utf-8"
-    try:
-        print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def say(line: str) -> None:
-    """Print a remark."""
-    print(line, file=sys.stderr, flush=True)
 
 
 class OutputFolder:

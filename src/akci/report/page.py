@@ -91,7 +91,7 @@ def _frequencies(stability: Any, number: Mapping[Hashable, int]) -> dict[str, st
 
 def _check_or_excuse(result: Discovery) -> MarkovCheck | str:
     if result.table is not None and result.order and _is_slow_to_check(result):
-        return "it would be slow here; pass markov_check=result.markov_check() to write_report"
+        return "it would be slow; add --check, or pass markov_check= to write_report"
     try:
         return result.markov_check(n_jobs=1)
     except InputError as error:
