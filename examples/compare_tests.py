@@ -5,14 +5,12 @@ python examples/compare_tests.py [OUTPUT.svg]
 
 import sys
 
-from akci.comparison import compare
-from akci.drawing.figures import save_drawing
-from akci.simulation import simulate
+import akci
 
-table, truth = simulate(n_columns=7, n_rows=500, family="additive", rng=0)
-comparison = compare(table, tests=["akci", "fisherz", "rcit"], truth=truth)
+table, truth = akci.simulate(n_columns=7, n_rows=500, family="additive", rng=0)
+comparison = akci.compare(table, tests=["akci", "fisherz", "rcit"], truth=truth)
 print(comparison.summary())
 
 path = sys.argv[1] if len(sys.argv) > 1 else "compare_tests.svg"
-save_drawing(comparison.plot(), path)
+akci.save_drawing(comparison.plot(), path)
 print(f"\nDrew the graphs in {path}")
