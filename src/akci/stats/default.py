@@ -30,7 +30,7 @@ _PROMISING = 6.0
 # witness whose z-score is no longer convincing once the possible bias is written off.
 _WORTH_CHECKING = 0.2
 _CONVINCING = 4.2
-_CONVINCING_WHILE_GROWING = 5.5
+_CONVINCING_WHILE_GROWING = 5.0
 _MAX_MIXTURES = 8
 
 
@@ -73,20 +73,20 @@ def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, fl
     # The first round fits the means. The spread or the shape of the noise may also change sharply
     # with Z, so if a misfit still shows, a second round fits the features in which it does.
     for _ in range(2):
-        for basis, beyond in growing_bases(basis, rows, has_ties=has_ties):  # noqa: B020
+        for basis, beyond, full in growing_bases(basis, rows, has_ties=has_ties):  # noqa: B020
             x_blocks, y_blocks = residual_blocks(columns, basis, quick=False)
             pair = x_blocks[pair[0].part], y_blocks[pair[1].part]
             grid = witness_grid([pair])
             features, scores = grid.strongest()
             shown = possible_bias([pair], grid, features, basis)[0]
-            bias = max(bias, beyond or 0)
-            score = scores[0] - shown - bias
+            bias = max(bias, beyond or 0, shown * full)
+            score = scores[0] - max(shown, bias)
             # Terms that were just fitted hide the coarse part of a misfit, so the bar is higher.
             if beyond is None and score > _CONVINCING_WHILE_GROWING:
                 return _single_pvalues(np.array([score]), features)[0], grid.strengths(basis.n)[0]
         groups = witness_groups([pair], grid, basis, seed)
         rows = np.array([block.features[i] for block, i in zip(pair, features[0], strict=True)])
-        if not shown or score > _CONVINCING or groups.pvalues() > _WORTH_CHECKING:
+        if full or not shown or score > _CONVINCING or groups.pvalues() > _WORTH_CHECKING:
             break
     bias = max(bias, unexplained_bias(rows, basis))
     return groups.pvalues(bias)[0], grid.strengths(basis.n)[0]

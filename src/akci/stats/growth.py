@@ -24,16 +24,20 @@ _KEEP = 2.0
 _DRIFT = 3.0
 # The most columns that Z may have for every pair of them to be searched for interactions.
 _MAX_PAIRED_WIDTH = 12
-_MAX_GATED_WIDTH = 6
+_MAX_GATED_WIDTH = 4
 _LINK_WAVES = 12
 _SLOWING = 0.75
 
 
 class Stage(NamedTuple):
-    """A grown basis. The last also has the bias, in standard errors, that lies beyond its terms."""
+    """A grown basis. The last also has the bias, in standard errors, that lies beyond its terms.
+
+    It is `full` if it ran out of room.
+    """
 
     basis: Basis
     bias_beyond: float | None
+    full: bool = False
 
 
 def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Iterator[Stage]:
@@ -69,7 +73,9 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     # The terms beyond those tried are taken to hide as much again as the last ones did.
     shared = sum(o.shared for o in last.values()) * np.sign(fit.residuals[0] @ fit.residuals[1])
     chance = 2 * np.sqrt(sum(offer.size for offer in last.values()))
-    yield Stage(fit.as_basis(), float(shared * (shared > chance) / np.sqrt(fit.n - fit.size)))
+    yield Stage(
+        fit.as_basis(), float(shared * (shared > chance) / np.sqrt(fit.n - fit.size)), not fit.room
+    )
 
 
 def _add_jumps(fit: GrowingFit) -> None:

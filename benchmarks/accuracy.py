@@ -1,0 +1,73 @@
+"""False positives and power on single questions, and false positives on real randomised inputs.
+
+    python benchmarks/accuracy.py
+    python benchmarks/accuracy.py --real TABLE TRUTH
+
+With `--real`, the nodes of TRUTH that have no parents must have been randomised independently.
+"""
+
+import argparse
+import sys
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+import akci
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from questions import QUESTIONS, shared  # noqa: E402
+
+# Signals that the regression fits only in part.
+HARD = {
+    "ring": shared(lambda a, b: 1.5 * (a**2 + b**2 < 1.4), 2, 0.6),
+    "largest of three": shared(lambda *z: 2 * np.max(z, axis=0), 3, 0.4),
+    "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
+}
+
+
+def simulated(rows, repeats):
+    for name, question in (QUESTIONS | HARD).items():
+        level, power = (
+            np.mean(
+                [
+                    akci.ci_test(*question(np.random.default_rng([i, draws]), rows, effect)).pvalue
+                    < 0.05
+                    for i in range(draws)
+                ]
+            )
+            for effect, draws in ((0, repeats), (3.2 / rows**0.5, repeats // 4))
+        )
+        print(f"{name:24} false positives {level:.3f}  power {power:.2f}", flush=True)
+
+
+def real(table, truth, rows):
+    """Each stretch of `rows` rows is a sample of its own."""
+    inputs = [n for n in truth if not truth.in_degree(n) and table[n].nunique() > 1]
+    rng = np.random.default_rng(0)
+    oracles = [akci.Oracle(table[inputs][i : i + rows]) for i in range(0, len(table), rows)]
+    for size in range(4):
+        pvalues = [
+            oracle(
+                x,
+                y,
+                rng.choice([z for z in inputs if z not in (x, y)], size, replace=False).tolist(),
+            )
+            for oracle in oracles
+            for x, y in combinations(inputs, 2)
+        ]
+        print(f"given {size}: {np.mean(np.less(pvalues, 0.05)):.3f} of {len(pvalues)} rejected")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--real", nargs=2, metavar=("TABLE", "TRUTH"))
+    parser.add_argument("--rows", type=int, default=1000)
+    parser.add_argument("--repeats", type=int, default=400)
+    args = parser.parse_args()
+    if args.real:
+        real(akci.read_table(args.real[0]), akci.read_graph(args.real[1]), args.rows)
+    else:
+        simulated(args.rows, args.repeats)
