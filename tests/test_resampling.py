@@ -31,6 +31,12 @@ def test_strong_edges_are_stable(serial):
     assert serial.graph["z"]["c"]["frequency"] == 1
 
 
+def test_the_refined_search_finds_them_too(serial):
+    assert edge_list(stability(COLLIDER, 3, algorithm="pc-refined").graph) == edge_list(
+        serial.graph
+    )
+
+
 def test_each_search_sees_its_own_half_with_no_row_twice(monkeypatch):
     seen, discover = [], resampling.discover
     monkeypatch.setattr(
@@ -55,16 +61,18 @@ def test_processes_give_the_same_result(serial):
     assert stability(COLLIDER, 8, n_jobs=2).edges.equals(serial.edges)
 
 
-def test_a_dask_cluster_gives_the_same_result(serial):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_dask_cluster_gives_the_same_result(serial, threads):
     distributed = pytest.importorskip("distributed")
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": threads}
     with (
         distributed.LocalCluster(n_workers=1, **settings) as cluster,
         distributed.Client(cluster) as client,
         joblib.parallel_config(backend="dask"),
     ):
         assert stability(COLLIDER, 8).edges.equals(serial.edges)
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        assert threads == 1 or sum(executed.values()) > 0  # with one, joblib runs the tasks here
 
 
 def test_orientations_are_counted_from_source_to_target(monkeypatch):
@@ -98,6 +106,11 @@ def test_a_counter_stays_out_of_every_subsample():
     assert "counter" in result.notes[0]
 
 
+def test_a_column_that_is_too_short_for_a_subsample_is_named():
+    table = COLLIDER.assign(short=(COLLIDER["c"] + COLLIDER["alone"]).head(22))
+    assert "'short' could not be searched in 2 of the 2" in stability(table, 2).notes[-1]
+
+
 def test_no_edges_at_all():
     result = stability(COLLIDER[["z", "alone"]], 2, alpha=1e-6, algorithm="fci")
     assert result.edges.empty and len(result.graph) == 2
@@ -109,6 +122,8 @@ def test_no_edges_at_all():
     [
         ({"n_resamples": 0}, "at least 1"),
         ({"fraction": 2}, "fraction"),
+        ({"fraction": 0.03}, "raise fraction"),
+        ({"rng": -1}, "rng"),
         ({"threshold": 1}, "threshold"),
         ({"test": lambda x, y, given: 0.5}, "cannot see the subsamples"),
     ],

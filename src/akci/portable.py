@@ -2,22 +2,13 @@
 
 from typing import Any
 
-from akci.errors import InputError
-from akci.search.foreign import PEERS
-
-OUR_TESTS = ("akci", "paper")
+from akci.search.foreign import OUR_TESTS, PEERS, check_test_name
 
 
 def portable_name(name: str) -> str:
     """`name`, checked. If the user registered it with causal-learn, its class travels with it."""
-    if name in OUR_TESTS or name in PEERS:
-        return name
-    from causallearn.utils.cit import _custom_ci_tests
-
-    if name not in _custom_ci_tests:
-        choices = ", ".join(dict.fromkeys([*OUR_TESTS, *PEERS, *_custom_ci_tests]))
-        raise InputError(f"there is no test {name!r}; choose from {choices}")
-    return _Registered(name)
+    check_test_name(name)
+    return name if name in OUR_TESTS or name in PEERS else _Registered(name)
 
 
 class _Registered(str):

@@ -4,9 +4,7 @@ Rows are drawn without replacement. A bootstrap repeats rows, and to a kernel te
 are evidence of dependence, which would inflate the frequency of false edges.
 """
 
-import sys
 import time
-import uuid
 from collections import Counter
 from collections.abc import Generator, Hashable, Iterable
 from contextlib import closing
@@ -18,16 +16,16 @@ import joblib
 import networkx as nx
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
-from akci.errors import InputError
+from akci.errors import InputError, TooFewRowsError
 from akci.graphs.marks import KINDS
 from akci.graphs.tally import MIRRORED, tally
-from akci.oracle import Oracle
+from akci.oracle import Oracle, seed_of
 from akci.portable import portable_name
+from akci.search.cluster import fetch, on_every_worker
 from akci.search.columns import choose_columns
 from akci.search.discovery import discover
-from akci.search.inquiry import check_settings
+from akci.search.inquiry import check_settings, progress_bar
 from akci.search.knowledge import Knowledge
 from akci.tables.table import Table, as_table
 
@@ -84,7 +82,15 @@ class _Resampler:
         test: Any = self.test
         if isinstance(test, dict):
             test = Oracle(part, **{**test, "rng": seed})
-        return discover(part, test=test, rng=seed, n_jobs=1, progress=False, **self.search).graph
+        try:
+            found = discover(part, test=test, rng=seed, n_jobs=1, progress=False, **self.search)
+        except TooFewRowsError:
+            raise TooFewRowsError(
+                f"a subsample of {self.n_rows:,} rows has too few complete ones to be tested; "
+                "raise fraction, or add rows"
+            ) from None
+        nx.set_node_attributes(found.graph, found.set_aside, "set_aside")
+        return found.graph
 
 
 def stability(
@@ -149,19 +155,15 @@ def stability(
             "selection_bias": selection_bias,
         },
     )
-    seeds = np.random.default_rng(rng).integers(2**32, size=n_resamples).tolist()
-    watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
-    bar = {
-        "disable": not (watched if progress is None else progress),
-        "delay": 1.5 * (not progress),
-    }
-    with closing(_searches(resampler, seeds, n_jobs)) as graphs:
-        edges = _count(list(tqdm(graphs, total=n_resamples, unit=" searches", leave=False, **bar)))
+    seeds = np.random.default_rng(seed_of(rng)).integers(2**32, size=n_resamples).tolist()
+    with closing(_searches(resampler, seeds, n_jobs)) as searches:
+        graphs = list(progress_bar(progress, searches, total=n_resamples, unit=" searches"))
+    edges = _count(graphs)
     graph = _consensus(edges[edges["frequency"] > threshold], data.names, algorithm == "fci")
+    searched = [name for i, name in enumerate(data.names) if i not in screening.set_aside]
+    notes = screening.notes + _notes_on_absences(graphs, searched)
     seconds = time.perf_counter() - began
-    return Stability(
-        edges, graph, n_resamples, resampler.n_rows, threshold, seconds, screening.notes
-    )
+    return Stability(edges, graph, n_resamples, resampler.n_rows, threshold, seconds, notes)
 
 
 def check_resampling(n_resamples: int, fraction: float = 0.5, threshold: float = 0.5) -> None:
@@ -180,8 +182,7 @@ def _searches(
     yield resampler(seeds[0])
     backend, configured = joblib.parallel.get_active_backend()
     n_jobs = n_jobs or configured
-    # With a single thread in the whole cluster, joblib runs the tasks here.
-    on_dask = hasattr(backend, "client") and joblib.effective_n_jobs(n_jobs or -1) > 1
+    on_dask = hasattr(backend, "client")
     done, began = 1, time.perf_counter()
     while n_jobs is None and not on_dask and done < len(seeds):
         yield resampler(seeds[done])
@@ -195,26 +196,23 @@ def _searches(
     if not on_dask:
         yield from parallel(joblib.delayed(resampler)(seed) for seed in seeds[done:])
         return
-
-    from distributed import WorkerPlugin
-
-    class Holder(WorkerPlugin):
-        """Dask sends a plugin, and so the table, to each worker once, late joiners too."""
-
-        held = resampler
-
-    name = f"akci-{uuid.uuid4().hex}"
-    backend.client.register_plugin(Holder(), name=name)
-    try:
-        yield from parallel(joblib.delayed(_search_on_dask)(name, seed) for seed in seeds[done:])
-    finally:
-        backend.client.unregister_worker_plugin(name)
+    with on_every_worker(backend.client, resampler) as token:
+        yield from parallel(joblib.delayed(_search_on_dask)(token, seed) for seed in seeds[done:])
 
 
-def _search_on_dask(plugin: str, seed: int) -> nx.DiGraph:
-    from distributed import get_worker
+def _search_on_dask(token: str, seed: int) -> nx.DiGraph:
+    return fetch(token)(seed)
 
-    return get_worker().plugins[plugin].held(seed)  # type: ignore[attr-defined]
+
+def _notes_on_absences(graphs: list[nx.DiGraph], names: list[Hashable]) -> list[str]:
+    """A column with few values, or a rare one, can be usable in the table but not in a part."""
+    absences = Counter(name for g in graphs for name in nx.get_node_attributes(g, "set_aside"))
+    return [
+        f"Column {name!r} could not be searched in {absences[name]} of the {len(graphs)} "
+        "subsamples, which lowers the frequency of its edges; a larger fraction helps."
+        for name in names
+        if absences[name]
+    ]
 
 
 def _count(graphs: list[nx.DiGraph]) -> pd.DataFrame:

@@ -76,13 +76,16 @@ def test_peers_repeat_and_leave_the_global_generator_alone():
     assert len(first.edges) and first.edges.equals(second.edges)
 
 
-@pytest.mark.parametrize("test", ["akci", "fisherz"])
-def test_a_sweep_gives_the_graphs_of_separate_searches(test):
+@pytest.mark.parametrize(
+    ("test", "algorithm"), [("akci", "pc"), ("fisherz", "fci"), ("fisherz", "pc-refined")]
+)
+def test_a_sweep_gives_the_graphs_of_separate_searches(test, algorithm):
     table, _ = simulate(8, 200, degree=4)
-    comparison = here(table, [test], alpha=[0.3, 1e-6, 0.01])
+    comparison = here(table, [test], alpha=[0.3, 1e-6, 0.01], algorithm=algorithm)
     assert comparison.table.alpha.tolist() == [1e-6, 0.01, 0.3]
     for alpha, graph in zip(comparison.table.alpha, comparison.graphs.values(), strict=True):
-        assert edge_list(graph) == edge_list(discover(table, test=test, alpha=alpha).graph)
+        alone = discover(table, test=test, alpha=alpha, algorithm=algorithm)
+        assert edge_list(graph) == edge_list(alone.graph)
 
 
 @pytest.mark.parametrize("by_name", [False, True])
@@ -136,6 +139,10 @@ def test_true_knowledge_narrows_the_class_and_false_knowledge_is_an_error():
     for tiers, shd in [([["a"], ["b"]], 0), ([["c"], ["b"]], 2)]:
         settings = {"knowledge": Knowledge(tiers)}
         assert here(NOISE[list("abc")], d_separation(chain), chain, **settings).table.shd[0] == shd
+
+
+def test_a_result_can_be_checked_against_its_table():
+    assert not here(FRAME, {"empty": lambda x, y, given: 1.0}).results["empty"].markov_check()
 
 
 def test_the_edges_of_a_constant_column_are_not_held_against_a_test():

@@ -1,9 +1,10 @@
 """Tables and tests on which a search can be run without any statistics."""
 
-import zlib
+import hashlib
+import struct
+from functools import cache
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 
 from akci.search.discovery import discover
@@ -16,9 +17,14 @@ def arcs(graph):
     return {(a, b): kind for a, b, kind in graph.edges(data="kind")}
 
 
+@cache
+def _no_rows(names):
+    return pd.DataFrame(columns=list(names))
+
+
 def search(names, test, **options):
     """`discover` with a test that needs no data."""
-    return discover(pd.DataFrame(columns=list(names)), test=test, **options)
+    return discover(_no_rows(tuple(names)), test=test, **options)
 
 
 def with_errors(test, rate, seed=0):
@@ -26,7 +32,7 @@ def with_errors(test, rate, seed=0):
 
     def noisy(x, y, given):
         key = repr((sorted([x, y], key=repr), sorted(given, key=repr), seed)).encode()
-        flip, size = np.random.default_rng(zlib.crc32(key)).random(2)
+        flip, size = (n / 2**32 for n in struct.unpack_from("<2I", hashlib.sha256(key).digest()))
         independent = (test(x, y, given) > 0.5) != (flip < rate)
         return 0.06 + 0.9 * size if independent else 0.04 * size**8
 

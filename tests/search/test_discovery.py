@@ -121,6 +121,18 @@ def test_too_few_rows_never_remove_an_edge(table, algorithm):
         discover(table[["c", "d"]].head(3), algorithm=algorithm)
 
 
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("n_present", [4, 24])
+def test_a_column_that_can_hardly_be_tested_is_set_aside_and_no_hub(table, algorithm, n_present):
+    table.loc[:9, ["a", "b", "c"]] = np.nan
+    sparse = pd.Series(np.random.default_rng(1).normal(size=n_present))
+    result = discover(table.assign(sparse=sparse), algorithm=algorithm)
+    assert list(result.set_aside) == list(nx.isolates(result.graph)) == ["sparse"]
+    assert "too few complete rows" in result.explain("sparse", "a")
+    assert result.set_aside["sparse"] in result.notes
+    assert arcs(result.graph) == arcs(discover(table, algorithm=algorithm).graph)
+
+
 @pytest.mark.parametrize("answer", [np.nan, 1.5, -0.1, None, True, "0.3"])
 def test_an_answer_that_is_no_pvalue_is_an_error(answer):
     with pytest.raises(InputError, match="for 'a' and 'b'"):

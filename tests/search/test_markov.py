@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from akci.errors import TooFewRowsError
 from akci.search.discovery import discover
 from akci.search.knowledge import Knowledge
 from reference.graphs import perfect_test, random_dag
@@ -26,6 +27,11 @@ def test_a_deleted_edge_is_named_with_advice():
     assert {"c", "d"} in [set(pair) for pair in check.violations[["x", "y"]].to_numpy()]
     assert "pc-refined" in check.advice
     assert check.advice in str(check)
+
+
+def test_a_table_too_short_for_any_test_does_not_pass():
+    with pytest.raises(TooFewRowsError):
+        search(DAG, perfect_test(DAG)).markov_check(linear_data(DAG, 5, np.random.default_rng(0)))
 
 
 def test_a_perfect_test_contradicts_nothing():

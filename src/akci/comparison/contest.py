@@ -1,9 +1,7 @@
 """Several tests, each put through the same searches within limits of time and memory."""
 
 import time
-import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -15,11 +13,13 @@ from akci.comparison.isolation import LimitError, Sandbox, StoppedError
 from akci.errors import InputError
 from akci.graphs.marks import edge_list
 from akci.graphs.scores import SCORES, score
-from akci.oracle import Oracle
-from akci.portable import OUR_TESTS, portable_name
+from akci.oracle import seed_of
+from akci.portable import portable_name
 from akci.search.discovery import ALGORITHMS, discover
-from akci.search.inquiry import check_settings, question
+from akci.search.foreign import OUR_TESTS
+from akci.search.inquiry import check_settings
 from akci.search.result import Discovery
+from akci.search.tester import label_of
 from akci.tables.table import Table
 
 DEFAULT_TESTS = ("akci", "fisherz", "rcit")
@@ -68,7 +68,7 @@ class Contest:
         search: dict[str, Any],
     ) -> None:
         self.tests = _labelled(tests)
-        levels = list(alpha) if isinstance(alpha, Iterable) else [alpha]
+        levels = _as_list(alpha)
         if not levels:
             raise InputError("give at least one alpha")
         for level in levels:
@@ -79,7 +79,7 @@ class Contest:
                 raise InputError(f"the {name} limit must be a positive number, not {limit!r}")
         has_peers = any(isinstance(t, str) and t not in OUR_TESTS for t in self.tests.values())
         self._memory_limit = memory_limit
-        self._search = search
+        self._search = search | {"rng": seed_of(search["rng"])}
         self._sandbox = Sandbox(time_limit, [__name__, *["causallearn.utils.cit"] * has_peers])
 
     def __enter__(self) -> "Contest":
@@ -118,53 +118,26 @@ def _sweep(
 
     The largest alpha goes first: it asks the most questions, and the others reuse its answers.
     """
-    began = time.perf_counter()
+    began, results = time.perf_counter(), {}
     try:
-        first = discover(table, test=test, alpha=alphas[-1], n_jobs=1, **search)
-        results = {alphas[-1]: first}
-        with _remembering(test, first) as again:
-            for alpha in alphas[:-1]:
-                results[alpha] = discover(table, test=again, alpha=alpha, n_jobs=1, **search)
+        for alpha in reversed(alphas):
+            results[alpha] = discover(table, test=test, alpha=alpha, n_jobs=1, **search)
+            test = results[alpha].tester
     except (Exception, SystemExit) as error:  # whatever one test raises, the others go on
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         return f"failed: {' '.join(cause.split())}", time.perf_counter() - began
     return {alpha: replace(found, table=None, tester=None) for alpha, found in results.items()}
 
 
-@contextmanager
-def _remembering(test: Any, first: Discovery) -> Iterator[Any]:
-    """`test` with the answers of the `first` search, and still a test of the same kind.
-
-    A search breaks its ties differently for a name than for a function.
-    """
-    tester: Any = first.tester
-
-    def pvalue(x: int, y: int, given: Iterable[int]) -> float:
-        pair, nodes = question(x, y, given)
-        return (tester.recall([pair], nodes)[0] or tester.test_pairs([pair], nodes)[0]).pvalue
-
-    if first.oracle:
-        yield first.oracle
-    elif isinstance(test, str):
-        from causallearn.utils.cit import _custom_ci_tests
-
-        name = f"{test} {uuid.uuid4().hex}"
-        _custom_ci_tests[name] = lambda data: pvalue
-        try:
-            yield name
-        finally:
-            del _custom_ci_tests[name]
-    else:
-        node = {name: i for i, name in enumerate(tester.names)}
-        yield lambda x, y, given: pvalue(node[x], node[y], map(node.__getitem__, given))
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def _labelled(tests: Any) -> dict[str, Any]:
     if isinstance(tests, Mapping):
         pairs = [(str(label), test) for label, test in tests.items()]
     else:
-        several = isinstance(tests, Iterable) and not isinstance(tests, str)
-        pairs = [(_label(test), test) for test in (tests if several else [tests])]
+        pairs = [(label_of(test), test) for test in _as_list(tests)]
     labelled: dict[str, Any] = {}
     for label, test in pairs:
         if not (isinstance(test, str) or callable(test)):
@@ -177,9 +150,3 @@ def _labelled(tests: Any) -> dict[str, Any]:
     if not labelled:
         raise InputError(f"name at least one test, such as {', '.join(DEFAULT_TESTS)}")
     return labelled
-
-
-def _label(test: Any) -> str:
-    if isinstance(test, Oracle):
-        return "paper" if test.settings["variant"] == "paper" else "akci"
-    return test if isinstance(test, str) else getattr(test, "__name__", type(test).__name__)

@@ -27,7 +27,7 @@ from akci.search.pc import run_pc
 from akci.search.refine import refine
 from akci.search.result import Discovery
 from akci.search.skeleton import pairs_in
-from akci.search.tester import is_function, resolve_test
+from akci.search.tester import Tester, is_function, resolve_test
 from akci.tables.table import Table, as_table, check_names
 
 ALGORITHMS = ("pc", "fci", "pc-refined")
@@ -37,7 +37,7 @@ def discover(
     table: Any,
     *,
     algorithm: str = "pc",
-    test: str | Oracle | Callable[..., float] = "akci",
+    test: str | Oracle | Tester | Callable[..., float] = "akci",
     alpha: float = 0.05,
     max_depth: int | None = None,
     knowledge: Knowledge | None = None,
@@ -135,7 +135,7 @@ def discover(
             "rng": int(rng) if isinstance(rng, Integral) else None,
             **(tester.oracle.settings if tester.oracle else {}),
         },
-        versions=dict(_versions(with_causal_learn=isinstance(test, str) and not tester.oracle)),
+        versions=dict(_versions(with_causal_learn=not (tester.oracle or tester.wraps_function))),
         n_questions=inquiry.n_questions,
         seconds=time.perf_counter() - began,
         table=data,

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +17,29 @@ from akci.tables.table import Table
 Pair = tuple[int, int]
 Given = tuple[int, ...]
 
-# The built-in names that need nothing but the data.
+# Our names, with their variants.
+OUR_TESTS = {"akci": "default", "paper": "paper"}
+# causal-learn's built-in names that need nothing but the data.
 PEERS = ("fisherz", "mv_fisherz", "chisq", "gsq", "kci", "fastkci", "rcit")
 
 # Most tests compute 1 - cdf, which cannot tell smaller p-values from 0.
 _SMALLEST_PVALUE = 1e-15
 
-_GLOBAL_GENERATOR = threading.RLock()
+# numpy's global generator belongs to the process: one question uses it at a time, the first
+# borrower saves its state, and the last one puts that back.
+_generator_lock = threading.RLock()
+_states_lock = threading.Lock()
+_saved_states: list[Any] = []
+
+
+def check_test_name(name: str) -> None:
+    if name in OUR_TESTS or name in PEERS:
+        return
+    from causallearn.utils.cit import _custom_ci_tests
+
+    if name not in _custom_ci_tests:
+        choices = ", ".join(dict.fromkeys([*OUR_TESTS, *PEERS, *_custom_ci_tests]))
+        raise InputError(f"there is no test {name!r}; choose from {choices}")
 
 
 class ForeignTest:
@@ -46,7 +63,7 @@ class ForeignTest:
         return self.__dict__ | {"_answers": {}}
 
     def test_pairs(self, pairs: Sequence[Pair], given: Given) -> list[CIResult]:
-        with _borrowed_global_generator():
+        with _generator_lock, borrowed_global_generator():
             for pair in pairs:
                 if (pair, given) not in self._answers:
                     self._answers[pair, given] = self._test(pair, given)
@@ -83,13 +100,15 @@ class ForeignTest:
 
 
 @contextmanager
-def _borrowed_global_generator() -> Iterator[None]:
-    with _GLOBAL_GENERATOR:
-        state = np.random.get_state()  # noqa: NPY002
-        try:
-            yield
-        finally:
-            np.random.set_state(state)  # noqa: NPY002
+def borrowed_global_generator() -> Iterator[None]:
+    with _states_lock:
+        _saved_states.append(None if _saved_states else np.random.get_state())  # noqa: NPY002
+    try:
+        yield
+    finally:
+        with _states_lock:
+            if state := _saved_states.pop():
+                np.random.set_state(state)  # noqa: NPY002
 
 
 class NamedFunction:
@@ -109,10 +128,7 @@ class Peer:
     def __init__(self, name: str, table: Table, columns: list[int]) -> None:
         from causallearn.utils import cit
 
-        known = [*PEERS, *cit._custom_ci_tests]
-        if name not in known:
-            choices = ", ".join(dict.fromkeys(["akci", "paper", *known]))
-            raise InputError(f"there is no test {name!r} for a search; choose from {choices}")
+        check_test_name(name)
         self._name = name
         self._names = [table.names[i] for i in columns]
         data = table.values[columns].T

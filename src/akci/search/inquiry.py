@@ -1,11 +1,14 @@
 """The questions of one search: asking them in batches, and keeping what each pair's answers say."""
 
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from numbers import Integral, Real
 from typing import Any, NamedTuple
+
+from tqdm import tqdm
 
 from akci.errors import InputError
 from akci.search.foreign import Given, Pair
@@ -17,6 +20,15 @@ Question = tuple[Pair, Given]
 
 # A longer batch is cut up, so that workers can share it and the progress bar moves.
 _MAX_BATCH = 1_000
+
+
+class _Bar(tqdm):
+    """With no watchdog thread, and no lock between processes, which a stopped one would leak."""
+
+    monitor_interval = 0
+
+
+_Bar.set_lock(threading.RLock())
 
 
 class Finding(NamedTuple):
@@ -55,7 +67,7 @@ class Inquiry:
     """
 
     def __init__(
-        self, tester: Tester, workers: Workers, alpha: float, max_depth: int | None, bar: Any
+        self, tester: Tester, workers: Workers, alpha: float, max_depth: int | None, bar: tqdm
     ) -> None:
         self.tester = tester
         self.names = tester.names
@@ -104,9 +116,8 @@ class Inquiry:
             for given, pairs in plan.items()
             for start in range(0, len(pairs), _MAX_BATCH)
         ]
-        if self._bar is not None:
-            self._bar.total += sum(map(len, plan.values()))
-            self._bar.set_description(stage, refresh=False)
+        self._bar.total += sum(map(len, plan.values()))
+        self._bar.set_description(stage, refresh=False)
         for number, (given, pairs, results) in enumerate(self._workers.answer(batches, settled)):
             for pair, result in zip(pairs, results, strict=True):
                 # An answer that a worker found by running ahead is dropped, as if never asked.
@@ -115,8 +126,7 @@ class Inquiry:
                     if result is None:
                         self.untestable.add(pair)
                     yield pair, given, result
-            if self._bar is not None:
-                self._bar.update(len(batches[number][1]))
+            self._bar.update(len(batches[number][1]))
 
 
 @contextmanager
@@ -125,15 +135,19 @@ def open_inquiry(
 ) -> Iterator[Inquiry]:
     """An Inquiry whose workers, thread limits and progress bar end with the block."""
     with ExitStack() as stack:
-        stack.enter_context(tester.one_thread())
-        bar = None
-        watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
-        if progress or (progress is None and watched):
-            from tqdm import tqdm
-
-            delay = 0 if progress else 1.5
-            bar = stack.enter_context(tqdm(total=0, unit=" questions", leave=False, delay=delay))
+        stack.enter_context(tester.in_use())
+        bar = stack.enter_context(progress_bar(progress, total=0, unit=" questions"))
         yield Inquiry(tester, Workers(tester, n_jobs, stack), alpha, max_depth, bar)
+
+
+def progress_bar(progress: bool | None, *steps: Iterable[Any], total: int, unit: str) -> tqdm:
+    """A bar that by default shows only on a long run, in a terminal or a notebook."""
+    watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    shown = watched if progress is None else progress
+    delay = 0 if progress else 1.5
+    return _Bar(
+        *steps, total=total, unit=unit, leave=False, disable=not shown, delay=delay, miniters=1
+    )
 
 
 def check_settings(alpha: Any, max_depth: Any, n_jobs: Any) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
+from akci.errors import TooFewRowsError
 from akci.graphs.marks import name_order
 from akci.search.inquiry import check_settings, open_inquiry, question
 from akci.search.tester import Tester
@@ -89,6 +90,8 @@ def check_markov(
         ((*claim, r.pvalue, r.strength) for claim, r in zip(implied, results, strict=True) if r),
         key=lambda row: (row[3], -row[4]),
     )
+    if implied and not tested:
+        raise TooFewRowsError("too few complete rows to test any independence of the graph")
     frame = pd.DataFrame(tested, columns=["x", "y", "given", "pvalue", "strength"])
     holm = np.maximum.accumulate(frame["pvalue"].to_numpy(float) * np.arange(len(frame), 0, -1))
     frame.insert(4, "adjusted_pvalue", np.minimum(holm, 1))

@@ -124,6 +124,8 @@ class Discovery:
         """
         self._require_cpdag("markov_check")
         tester = self.tester
+        if table is None and tester is None:
+            table = self.table  # a comparison's results keep their table, but not their test
         if table is not None:
             table = as_table(table, self.settings["categorical"])
             tester = resolve_test("akci", table, find_names(self.order, table.names), 0, True)

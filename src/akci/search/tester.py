@@ -6,7 +6,7 @@ every tie that it breaks by number is broken the same way however the table is a
 
 import zlib
 from collections.abc import Hashable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,11 +15,17 @@ import numpy as np
 from akci.errors import InputError
 from akci.graphs.marks import name_order
 from akci.oracle import Oracle, seed_of
-from akci.search.foreign import ForeignTest, Given, NamedFunction, Pair, Peer
+from akci.search.foreign import (
+    OUR_TESTS,
+    ForeignTest,
+    Given,
+    NamedFunction,
+    Pair,
+    Peer,
+    borrowed_global_generator,
+)
 from akci.stats.answer import CIResult
 from akci.tables.table import Table, as_table
-
-_VARIANTS = {"akci": "default", "paper": "paper"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +36,7 @@ class Tester:
     test: Any  # an Oracle or a ForeignTest
     names: tuple[Hashable, ...]
     positions: Sequence[int]
+    wraps_function: bool = False
 
     @property
     def oracle(self) -> Oracle | None:
@@ -47,8 +54,9 @@ class Tester:
     ) -> None:
         self.test.remember(*self._translate(pairs, given), results)
 
-    def one_thread(self) -> AbstractContextManager[Any]:
-        return self.oracle.one_thread() if self.oracle else nullcontext()
+    def in_use(self) -> AbstractContextManager[None]:
+        """Set up once for a whole search what each batch would otherwise set up for itself."""
+        return self.oracle.one_thread() if self.oracle else borrowed_global_generator()
 
     def _translate(self, pairs: Sequence[Pair], given: Given) -> tuple[list[Pair], Given]:
         at = self.positions
@@ -56,7 +64,15 @@ class Tester:
 
 
 def is_function(test: Any) -> bool:
+    if isinstance(test, Tester):
+        return test.wraps_function
     return callable(test) and not isinstance(test, Oracle)
+
+
+def label_of(test: Any) -> str:
+    if isinstance(test, Oracle):
+        return next(n for n, variant in OUR_TESTS.items() if variant == test.settings["variant"])
+    return test if isinstance(test, str) else getattr(test, "__name__", type(test).__name__)
 
 
 def content_key(table: Table, column: int) -> int:
@@ -64,18 +80,22 @@ def content_key(table: Table, column: int) -> int:
 
 
 def resolve_test(test: Any, table: Table, columns: list[int], rng: Any, named: bool) -> Tester:
-    """A Tester on `columns` of the table. `named` is false when the names are only positions."""
+    """A Tester on `columns` of the table. `named` is false when the names are only positions.
+
+    The Tester of an earlier search of this table is used as it is, with the answers that it holds.
+    """
+    if isinstance(test, Tester):
+        return test
     columns = sorted(columns, key=lambda i: name_order(table.names[i]))
-    if isinstance(test, str) and test in _VARIANTS:
-        test = Oracle(table, rng=rng, variant=_VARIANTS[test])
+    if isinstance(test, str) and test in OUR_TESTS:
+        test = Oracle(table, rng=rng, variant=OUR_TESTS[test])
     if isinstance(test, Oracle):
         at = _positions_in(test.table, table, columns)
         if not named:
             # A column and a monotone image of it have one fingerprint.
             at.sort(key=lambda i: content_key(test.table, i))
         at.sort(key=test.fingerprint)
-        label = "paper" if test.settings.get("variant") == "paper" else "akci"
-        return Tester(label, test, tuple(test.table.names[i] for i in at), at)
+        return Tester(label_of(test), test, tuple(test.table.names[i] for i in at), at)
     if not isinstance(test, str) and not callable(test):
         raise InputError(
             "test must be a name such as 'akci' or 'fisherz', an Oracle, or a function "
@@ -91,8 +111,7 @@ def resolve_test(test: Any, table: Table, columns: list[int], rng: Any, named: b
         present=~np.isnan(table.values)[columns],
         seed=seed_of(rng) % 2**32,
     )
-    label = test if isinstance(test, str) else getattr(test, "__name__", type(test).__name__)
-    return Tester(label, foreign, names, range(len(names)))
+    return Tester(label_of(test), foreign, names, range(len(names)), is_function(test))
 
 
 def _positions_in(held: Table, table: Table, columns: list[int]) -> list[int]:

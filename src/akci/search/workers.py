@@ -10,6 +10,7 @@ from typing import Any
 import joblib
 
 from akci.oracle import Oracle
+from akci.search.cluster import fetch, on_every_worker
 from akci.search.foreign import Given, Pair
 from akci.search.tester import Tester
 from akci.stats.answer import CIResult
@@ -26,8 +27,6 @@ _PROCESS_CACHE_BYTES = 200 * 10**6
 
 # In a worker process: the current search's Tester, whose cache thus outlives a task.
 _resident: dict[str, Tester] = {}
-# In the caller's process, where joblib runs the tasks itself if a cluster is down to one thread.
-_at_home: dict[str, Tester] = {}
 
 
 class Workers:
@@ -87,11 +86,8 @@ class Workers:
 
     def _start(self) -> None:
         if self._on_dask:
-            _at_home[self._token] = self._tester
-            self._stack.callback(_at_home.pop, self._token)
-            client = self._backend.client
-            client.register_plugin(_dask_plugin(self._tester), name=self._token)
-            self._stack.callback(client.unregister_worker_plugin, self._token)
+            holding = on_every_worker(self._backend.client, self._tester)
+            self._token = self._stack.enter_context(holding)
         self._parallel = self._stack.enter_context(
             joblib.Parallel(self._n_jobs, prefer=self._prefer, return_as="generator")
         )
@@ -137,21 +133,4 @@ def _answer_in_process(token: str, tester: Tester, *batch: Any) -> Answered:
 
 
 def _answer_on_dask(token: str, *batch: Any) -> Answered:
-    from distributed import get_worker
-
-    tester = _at_home.get(token) or get_worker().plugins[token].tester  # type: ignore[attr-defined]
-    return _answer(tester, *batch)
-
-
-def _dask_plugin(tester: Tester) -> Any:
-    """Dask gives a plugin to each worker once, late joiners too.
-
-    An argument that joblib scatters would be sent again at each depth, and lost with its worker.
-    """
-    from distributed import WorkerPlugin
-
-    class HoldTester(WorkerPlugin):
-        def __init__(self, tester: Tester) -> None:
-            self.tester = tester
-
-    return HoldTester(tester)
+    return _answer(fetch(token), *batch)
