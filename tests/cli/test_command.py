@@ -65,6 +65,8 @@ def test_knowledge_may_name_columns_that_this_run_leaves_out(akci, tmp_path):
     out, err = akci("discover t.csv --drop =z --knowledge k.toml")
     assert [line.split("\t")[0] for line in out.splitlines()] == ["my c --> b"]
     assert "left out: '=z'" in err
+    (tmp_path / "k.toml").write_text("")
+    assert "k.toml" in akci("discover t.csv --knowledge k.toml", status=2).err.splitlines()[-1]
 
 
 def test_keep_lets_a_counter_into_the_search_and_its_resamples(akci):

@@ -24,12 +24,7 @@ _SIMULATION = ("n_graphs", "n_columns", "n_rows", "degree")
 
 
 def run_discover(options: Namespace) -> None:
-    from akci.resampling import check_resampling, stability
-    from akci.search.discovery import discover
-
     search = _given(options, *_SEARCH, "test", "selection_bias", "n_jobs")
-    if "resamples" in options:
-        check_resampling(options.resamples)
     if "check" in options and search.get("algorithm") == "fci":
         raise InputError("--check needs a CPDAG; use it with --algorithm pc or pc-refined")
     frame = _read(options)
@@ -38,6 +33,11 @@ def run_discover(options: Namespace) -> None:
             f"{options.file}: a graph needs two columns, and there is only {frame.columns[0]!r}; "
             "if the file has more, name its separator with --separator"
         )
+    from akci.resampling import check_resampling, stability
+    from akci.search.discovery import discover
+
+    if "resamples" in options:
+        check_resampling(options.resamples)
     search["knowledge"] = _knowledge(options, frame)
     pairs = getattr(options, "explain", [])
     for pair in pairs:
@@ -124,6 +124,8 @@ def _knowledge(options: Namespace, frame: pd.DataFrame) -> "Knowledge | None":
         return None
     dropped = frame.attrs["dropped"]
     known = Knowledge.read(options.knowledge).resolve((*frame.columns, *dropped))
+    if not known.names:
+        raise InputError(f"{options.knowledge} names no column; fill it in, or omit --knowledge")
     if ignored := [name for name in known.names if name in dropped]:
         _note(f"Ignored the knowledge of columns left out: {', '.join(map(repr, ignored))}.")
     return Knowledge(

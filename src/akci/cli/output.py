@@ -2,6 +2,8 @@
 
 import re
 from argparse import Namespace
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -45,18 +47,20 @@ class OutputFolder:
         return cls(options.out)
 
     def write_discovery(self, result: Any, stable: Any, check: Any) -> None:
-        from akci.report.page import write_report
+        from akci.drawing.figures import figure_of
+        from akci.report.page import report_page
 
         for name, format in _GRAPH_FILES.items():
             try:
                 result.write(self._path / name, format)
             except InputError as error:  # one format's limits should not cost the others
                 say(f"Skipped {name}: {error}")
+        draw = cache(figure_of)  # a layout is slow, and the report shows the same ones
         if stable is not None:
             self._write_table("stability.csv", stable.edges)
-            self._draw("consensus", stable)
-        self._draw("graph", result)
-        write_report(result, self._path / "report.html", stability=stable, markov_check=check)
+            self._draw("consensus", partial(draw, stable))
+        self._draw("graph", partial(draw, result))
+        write_atomically(self._path / "report.html", report_page(result, stable, check, draw=draw))
         say(f"Wrote the graph and its pictures to {self._path}; open {self._path / 'report.html'}.")
 
     def write_comparison(self, comparison: Any) -> None:
@@ -66,8 +70,8 @@ class OutputFolder:
         else:
             self._write_table("disagreements.csv", comparison.disagreements)
             if comparison.results:
-                self._draw("graphs", comparison.plot())
-        self._draw("scores", comparison.plot_scores())
+                self._draw("graphs", comparison.plot)
+        self._draw("scores", comparison.plot_scores)
         say(f"Wrote the tables and pictures to {self._path}.")
 
     def _write_table(self, name: str, table: pd.DataFrame) -> None:
@@ -76,10 +80,10 @@ class OutputFolder:
         guarded = {c: [re.sub(r"^(?=[=+@-])", "'", cell) for cell in table[c]] for c in named}
         write_atomically(self._path / name, table.assign(**guarded).to_csv(index=False))
 
-    def _draw(self, stem: str, subject: Any) -> None:
+    def _draw(self, stem: str, figure: Callable[[], Any]) -> None:
         from akci.drawing.figures import FORMATS, save_drawing
 
         try:
-            save_drawing(subject, [self._path / f"{stem}.{format}" for format in FORMATS])
+            save_drawing(figure(), [self._path / f"{stem}.{format}" for format in FORMATS])
         except InputError as error:
             say(f"Skipped the picture {stem}: {error}")

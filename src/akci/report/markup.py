@@ -2,6 +2,7 @@
 
 import math
 from base64 import b64encode
+from collections.abc import Callable
 from typing import Any
 
 import jinja2
@@ -10,10 +11,10 @@ from akci.drawing.figures import figure_of, render
 from akci.errors import InputError
 
 
-def picture(result_or_graph: Any) -> dict[str, Any]:
+def picture(result_or_graph: Any, draw: Callable[[Any], Any] = figure_of) -> dict[str, Any]:
     """An `svg` element with its `width` in points, or else the `excuse` for having none."""
     try:
-        figure = figure_of(result_or_graph)
+        figure = draw(result_or_graph)
     except InputError as error:
         return {"excuse": f"Not drawn: {error}."}
     document = render(figure, "svg").decode()

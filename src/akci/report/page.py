@@ -2,9 +2,10 @@
 
 import math
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
+from akci.drawing.figures import figure_of
 from akci.errors import InputError
 from akci.files import write_atomically
 from akci.graphs.marks import edge_list, name_order
@@ -43,6 +44,17 @@ def write_report(
             f"a report needs the result of akci.discover, not a {type(result).__name__}; "
             "akci.save_drawing draws any graph"
         )
+    write_atomically(path, report_page(result, stability, markov_check, residuals))
+
+
+def report_page(
+    result: Discovery,
+    stability: Any,
+    markov_check: MarkovCheck | None,
+    residuals: bool = True,
+    draw: Callable[[Any], Any] = figure_of,
+) -> str:
+    """The report's HTML. A caller that already has the figures supplies them through `draw`."""
     # The drawing numbers its nodes and edges in these same orders.
     number = {name: i for i, name in enumerate(sorted(result.graph, key=name_order))}
     has_data = result.table is not None and result.table.n_rows > 0
@@ -60,17 +72,16 @@ def write_report(
         "noResiduals": no_residuals,
         **pair_evidence(result, number, residuals and has_data),
     }
-    page = fill(
+    return fill(
         "page.html",
         result=result,
         data=data,
         key=lambda a, b: _key(number[a], number[b]),
-        picture=picture(result),
-        consensus=None if stability is None else picture(stability),
+        picture=picture(result, draw),
+        consensus=None if stability is None else picture(stability, draw),
         check=_check_or_excuse(result) if markov_check is None else markov_check,
         plotted_rows=min(PLOTTED_ROWS, result.settings["n_rows"]),
     )
-    write_atomically(path, page)
 
 
 def _key(a: int, b: int) -> str:
