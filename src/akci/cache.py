@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from cachetools import LRUCache
 
@@ -10,7 +10,9 @@ from akci.stats.answer import CIResult
 
 # An answer with its key and its place in the store.
 _ANSWER_BYTES = 512
-_ANSWER_SHARE = 0.25
+_ANSWER_SHARE = 0.125
+
+Kind = Literal["columns", "regressions"]
 
 
 class CacheInfo(NamedTuple):
@@ -22,18 +24,20 @@ class CacheInfo(NamedTuple):
 
 
 class Cache:
-    """Answers, and the arrays behind them. Each kind drops what was least recently used.
+    """Answers, prepared columns, and the other arrays. Each kind drops its least recently used.
 
-    An answer is a thousandth the size of its arrays and saves all their work. So answers have a
-    share of their own, from which arrays can never push them out.
+    An answer is a thousandth the size of its arrays and saves all their work, and a column serves
+    every question. So each has a share of its own, from which residuals cannot push it out.
     """
 
     def __init__(self, max_bytes: int, table_bytes: int) -> None:
         for_answers = int(max_bytes * _ANSWER_SHARE)
         # Arrays are reused soon or never, and fresh memory is slower than what eviction frees.
-        for_arrays = min(max_bytes - for_answers, max(100 * table_bytes, 48 * 2**20))
+        for_arrays = min((max_bytes - for_answers) // 2, max(60 * table_bytes, 32 * 2**20))
         self._answers: LRUCache[Hashable, Any] = LRUCache(for_answers, _size)
-        self._arrays: LRUCache[Hashable, Any] = LRUCache(for_arrays, _size)
+        self._arrays: dict[Kind, LRUCache[Hashable, Any]] = {
+            kind: LRUCache(for_arrays, _size) for kind in get_args(Kind)
+        }
         self._lock = threading.Lock()
         self._hits = self._misses = 0
 
@@ -44,15 +48,15 @@ class Cache:
     def keep_answer(self, question: Hashable, answer: CIResult) -> None:
         self._put(self._answers, question, answer, _ANSWER_BYTES)
 
-    def arrays(self, key: Hashable) -> Any:
-        return self._get(self._arrays, key, True)
+    def arrays(self, kind: Kind, key: Hashable) -> Any:
+        return self._get(self._arrays[kind], key, True)
 
-    def keep_arrays(self, key: Hashable, value: Any, nbytes: int) -> None:
-        self._put(self._arrays, key, value, nbytes + _ANSWER_BYTES)
+    def keep_arrays(self, kind: Kind, key: Hashable, value: Any, nbytes: int) -> None:
+        self._put(self._arrays[kind], key, value, nbytes + _ANSWER_BYTES)
 
     def info(self) -> CacheInfo:
         with self._lock:
-            held = self._answers.currsize + self._arrays.currsize
+            held = sum(store.currsize for store in (self._answers, *self._arrays.values()))
             return CacheInfo(self._hits, self._misses, int(held))
 
     def _get(self, store: LRUCache[Hashable, Any], key: Hashable, needed: bool) -> Any:

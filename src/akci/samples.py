@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from akci.cache import Cache
+from akci.cache import Cache, Kind
 from akci.stats.answer import CIResult
 from akci.stats.basis import Basis, smooth_basis
 from akci.stats.column import Column
@@ -31,30 +31,31 @@ class Sample:
 
     def __init__(self, table: Table, gaps: Positions, cache: Cache, seed: int) -> None:
         self._table, self._gaps, self._cache, self._seed = table, gaps, cache, seed
-        self.rows: np.ndarray = self._cached((), self._shuffled_rows)
+        self.rows: np.ndarray = self._cached("columns", (), self._shuffled_rows)
 
     def _shuffled_rows(self) -> np.ndarray:
         complete = np.flatnonzero(~np.isnan(self._table.values[list(self._gaps)]).any(axis=0))
         return np.random.default_rng(self._seed).permutation(complete)
 
-    def _cached(self, key: tuple[Hashable, ...], build: Callable[[], Any]) -> Any:
+    def _cached(self, kind: Kind, key: tuple[Hashable, ...], build: Callable[[], Any]) -> Any:
         key = (self._gaps, *key)
-        if (value := self._cache.arrays(key)) is None:
+        if (value := self._cache.arrays(kind, key)) is None:
             value = build()
-            self._cache.keep_arrays(key, value, value.nbytes)
+            self._cache.keep_arrays(kind, key, value, value.nbytes)
         return value
 
     def column(self, position: int, n: int) -> Column:
         """A column on the first `n` of these rows."""
         values, categorical = self._table.values[position], self._table.categorical[position]
         return self._cached(
-            ("column", n, position),
+            "columns",
+            (n, position),
             lambda: Column(values.take(self.rows[:n]), categorical, self._seed),
         )
 
     def basis(self, given: Positions, n: int) -> Basis:
         return self._cached(
-            ("basis", n, given), lambda: smooth_basis([self.column(z, n) for z in given], n)
+            "regressions", (n, given), lambda: smooth_basis([self.column(z, n) for z in given], n)
         )
 
     def blocks(
@@ -63,14 +64,16 @@ class Sample:
         """Each column's residuals on the basis of `given`."""
         n = basis.n
         keys = {position: (self._gaps, n, given, quick, position) for position in positions}
-        found = {position: self._cache.arrays(key) for position, key in keys.items()}
+        found = {position: self._cache.arrays("regressions", key) for position, key in keys.items()}
         missing = [position for position, blocks in found.items() if blocks is None]
         for batch in _batches(missing, _BATCH_CELLS // n):
             columns = [self.column(position, n) for position in batch]
             fresh = residual_blocks(columns, basis, quick=quick)
             for position, blocks in zip(batch, fresh, strict=True):
                 found[position] = blocks
-                self._cache.keep_arrays(keys[position], blocks, sum(b.nbytes for b in blocks))
+                self._cache.keep_arrays(
+                    "regressions", keys[position], blocks, sum(b.nbytes for b in blocks)
+                )
         return found
 
     def answer(self, questions: Sequence[Sides], given: Positions) -> list[CIResult]:

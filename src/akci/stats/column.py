@@ -42,12 +42,14 @@ class Column:
         steps = np.concatenate([[False], ascending[1:] != ascending[:-1]])
         self.levels = np.empty(self.n, np.int32)
         self.levels[self.order] = np.cumsum(steps, dtype=np.int32)
-        self.counts = np.bincount(self.levels)
+        self.counts = np.bincount(self.levels).astype(np.int32)
         self.n_levels = len(self.counts)
         self.categorical = categorical and self.n_levels > 2
         self.discrete = self.categorical or self.n_levels <= _FEW_LEVELS
         self.has_ties = self.discrete or self.counts.max() > _ATOM_SHARE * self.n
         self._seed = seed
+        # On a long table memory is scarcer than the time to compute a wave again.
+        self._kept_waves = _KEPT_WAVES if self.n < 50_000 else 0
         self.fingerprint = zlib.crc32(self.levels.tobytes())
 
         if self.n_levels == 1:
@@ -91,7 +93,8 @@ class Column:
 
     @property
     def nbytes(self) -> int:
-        return 4 * self.n * (11 + _KEPT_WAVES)
+        # With room for what is derived on demand.
+        return self.n * (29 + 4 * (self.rescaled + self._kept_waves))
 
     @cached_property
     def _leading(self) -> list[tuple[int, np.ndarray | int]]:
@@ -120,7 +123,7 @@ class Column:
         """The basis function with cost `costs[index]`, on every row."""
         if index >= len(self._leading):
             wave = index - len(self._leading)
-            return self._slow_waves[wave] if wave < _KEPT_WAVES else self._wave(wave)
+            return self._slow_waves[wave] if wave < self._kept_waves else self._wave(wave)
         function = self._leading[index][1]
         return self.indicator(function) if isinstance(function, int) else function
 
@@ -129,7 +132,7 @@ class Column:
 
     @cached_property
     def _slow_waves(self) -> list[np.ndarray]:
-        return [self._wave(number) for number in range(_KEPT_WAVES)]
+        return [self._wave(number) for number in range(self._kept_waves)]
 
     def smooth_functions(self) -> list[np.ndarray]:
         """The few basis functions that an additive model needs."""
@@ -152,7 +155,7 @@ class Column:
         """Each row's position in [0, 256), equal for equal values and even over the rows."""
         if self.discrete:
             return (self.levels * 256 // self.n_levels).astype(np.uint8)
-        starts = np.cumsum(self.counts) - self.counts
+        starts = np.cumsum(self.counts, dtype=np.int64) - self.counts
         return (starts * 256 // self.n).astype(np.uint8)[self.levels]
 
 

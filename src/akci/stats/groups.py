@@ -34,6 +34,8 @@ _LEAST_REACH = 0.3
 # One p-value next to 1 would cancel any evidence from the others, so none counts as more than this.
 # The merged p-value is stretched back to [0, 1], which keeps it uniform.
 _CEILING = 0.9
+# The witnesses of this many rows stay in the processor's cache.
+_CHUNK_ROWS = 2**15
 _DELTA = 1e-4
 
 # The features of X and of Y in each single witness, and in each witness of the larger groups.
@@ -123,22 +125,24 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
 def _witness_sums(pairs: Sequence[Pair], kernels_of_z: np.ndarray) -> np.ndarray:
     """The sums of products of the larger groups' witnesses, the zero witness and a constant."""
     n = kernels_of_z.shape[1]
-    rows = np.empty((len(_X) + 2, n), np.float32)
-    rows[-2:] = [[0], [1]]
-    witnesses = list(zip(_X.tolist(), _Y.tolist(), rows, strict=False))
-    sums = np.empty((len(pairs), len(rows), len(rows)), np.float32)
-    for (x, y), out in zip(pairs, sums, strict=True):
-        x_rows, y_rows = list(x.features), list(y.features)
-        for i, j, witness in witnesses:
-            np.multiply(x_rows[i], y_rows[j], out=witness)
-        rows[_JOINT] *= kernels_of_z
-        np.matmul(rows, rows.T, out=out)
+    sums = np.zeros((len(pairs), len(_X) + 2, len(_X) + 2))
+    for start in range(0, n, _CHUNK_ROWS):
+        chunk = slice(start, start + _CHUNK_ROWS)
+        rows = np.empty((len(_X) + 2, min(_CHUNK_ROWS, n - start)), np.float32)
+        rows[-2:] = [[0], [1]]
+        witnesses = list(zip(_X.tolist(), _Y.tolist(), rows, strict=False))
+        for (x, y), total in zip(pairs, sums, strict=True):
+            x_rows, y_rows = list(x.features[:, chunk]), list(y.features[:, chunk])
+            for i, j, witness in witnesses:
+                np.multiply(x_rows[i], y_rows[j], out=witness)
+            rows[_JOINT] *= kernels_of_z[:, chunk]
+            total += rows @ rows.T
     return sums
 
 
 def _group_statistics(sums: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The normalised statistic of each larger group, and its number of witnesses."""
-    variance = sums[:, _MEMBERS, _MEMBERS].astype(float)
+    variance = sums[:, _MEMBERS, _MEMBERS]
     present = variance > 0
     degrees = present.sum(axis=-1)
     scale = present / np.sqrt(variance + 1e-30)

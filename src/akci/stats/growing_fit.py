@@ -9,7 +9,7 @@ from akci.stats.misfit import run_length, run_sums
 
 # Work grows with rows × terms², so more terms than this would make a hard table take hours.
 _MAX_TERMS = 224
-_MAX_ENTRIES = 250_000_000
+_MAX_ENTRIES = 128_000_000
 _MAX_JUMPS = 24
 # A row with more leverage has hardly any residual, for both variables at once.
 _MAX_LEVERAGE = 0.5
