@@ -11,7 +11,7 @@ TRUE_EFFECT = 1.5
 # Sicker patients get a higher dose and recover less, which hides what the dose does.
 severity, weight, dose_noise, recovery_noise = np.random.default_rng(0).normal(size=(4, 3_000))
 dose = severity + weight + dose_noise
-recovery = TRUE_EFFECT * dose - 3 * severity + recovery_noise
+recovery = TRUE_EFFECT * dose - 6 * severity + recovery_noise
 table = pd.DataFrame({"severity": severity, "weight": weight, "dose": dose, "recovery": recovery})
 
 result = akci.discover(table)
