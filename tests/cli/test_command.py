@@ -78,6 +78,14 @@ def test_keep_lets_a_counter_into_the_search_and_its_resamples(akci):
     assert out.startswith("dose --- response") and "frequency=1.00" in out and "Note" not in err
 
 
+def test_a_failed_check_gives_advice_in_the_commands_terms(akci, tmp_path):
+    close = A[:, None] + np.random.default_rng(1).normal(size=(300, 6)) / 2
+    pd.DataFrame(close).add_prefix("x").to_csv("close.csv", index=False)
+    (tmp_path / "k.toml").write_text('forbidden = [["x*", "*"]]')
+    _, err = akci("discover close.csv --knowledge k.toml --check")
+    assert "more, in the report" in err and "Try --algorithm pc-refined" in err
+
+
 def test_test_prints_the_oracles_pvalue(akci):
     out, _ = akci("test t.csv =z b --given 'my c' --seed 2")
     figures = dict(word.split("=") for word in out.split())

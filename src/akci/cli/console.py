@@ -12,6 +12,10 @@ _OPTIONS = {
     "n_jobs": "--jobs",
     "n_rows": "--rows",
 }
+_ADVICE = {
+    r'algorithm="([\w-]+)"': r"--algorithm \1",
+    r"more, in \.violations": "more, in the report",
+}
 
 
 def show(line: str) -> None:
@@ -25,7 +29,9 @@ def show(line: str) -> None:
 
 def say(line: str) -> None:
     """Print a remark, with the library's advice spelled as it is typed here."""
-    print(re.sub(r'algorithm="([\w-]+)"', r"--algorithm \1", line), file=sys.stderr, flush=True)
+    for in_python, here in _ADVICE.items():
+        line = re.sub(in_python, here, line)
+    print(line, file=sys.stderr, flush=True)
 
 
 def say_error(message: str) -> None:
