@@ -72,6 +72,14 @@ def test_tuning_finds_the_one_column_that_matters():
     assert np.std(residuals[:, 0] - noise) < 0.03
 
 
+def test_an_effect_too_weak_for_the_tuning_rows_is_still_regressed_out():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(800, 10))
+    effect = z.mean(axis=1, keepdims=True) / 2
+    residuals = regression.ridge_residuals(effect + rng.normal(size=(800, 8)), z, 800, rng)
+    assert np.mean(residuals * effect) < 0.65 * np.mean(effect**2)
+
+
 @pytest.mark.parametrize("p", [1, 2, 3])
 def test_the_oracle_statistic_follows_the_papers_formulas(p):
     x, y, z = fork(80, 2, link=0.4, z_columns=1)

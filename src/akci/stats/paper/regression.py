@@ -16,7 +16,9 @@ MAX_RANK = 10_000
 _LIKELIHOOD_ROWS = 200
 _BLOCK_ENTRIES = 2**22
 _LOG_SCALE_BOUNDS = (np.log(1e-2), np.log(1e3))
-_LOG_RIDGE_BOUNDS = (np.log(1e-6), np.log(1e4))
+# A weak effect of Z is invisible on the likelihood's few rows, where an endless ridge then looks
+# best. On all the rows that effect would be left in both residuals, and pass for dependence.
+_LOG_RIDGE_BOUNDS = (np.log(1e-6), np.log(3))
 
 
 def fitted_rank(rank: int | None, n_rows: int) -> int:
