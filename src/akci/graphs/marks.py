@@ -5,7 +5,6 @@
 """
 
 from collections.abc import Hashable, Sequence
-from enum import IntEnum
 from numbers import Real
 from typing import Any
 
@@ -14,18 +13,8 @@ import numpy as np
 
 from akci.errors import InputError
 
-
-class Mark(IntEnum):
-    """One end of an edge. The values are those of causal-learn's endpoint matrix."""
-
-    NONE = 0
-    TAIL = -1
-    ARROW = 1
-    CIRCLE = 2
-
-
-# Plain integers, which numpy compares many times faster than enum members.
-NONE, TAIL, ARROW, CIRCLE = map(int, Mark)
+# One end of an edge. The values are those of causal-learn's endpoint matrix.
+NONE, TAIL, ARROW, CIRCLE = 0, -1, 1, 2
 
 # kind -> (mark at the source, mark at the target). `--o` arises only under selection bias.
 KINDS = {
