@@ -37,7 +37,7 @@ def noise_scale(residual, linear, middle):
         part, terms = fit(larger, logs) - fit(smaller, logs), larger.shape[1] - smaller.shape[1]
         if terms:
             shape += part * max(0, 1 - (2 * terms + 2) * logs.var() / (part @ part))
-    scale = np.exp(np.clip(1.2 * shape, -1.5, 2))
+    scale = np.exp(np.clip(1.4 * shape, -1.5, 2))
     return scale * 1.25 * abs(residual / scale).mean()
 
 
@@ -96,7 +96,7 @@ def pvalue(data, seed=0):
     locations = np.random.default_rng(seed).standard_normal((4, len(z)), np.float32)
     of_z = [np.exp(-((scaled - t) ** 2).sum(axis=1) / (2 * max(len(z), 1))) for t in locations]
     groups = [
-        (0.29, group([("odd", "odd")])),
+        (0.35, group([("odd", "odd")])),
         (0.008, group([("even", "even")])),
         (0.05, group([("line", "line")])),
         (0.05, group([(j, j) for j in kernels], of_z)),

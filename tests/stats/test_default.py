@@ -87,6 +87,12 @@ def test_several_columns_hold_the_level():
     assert (pvalues(question, 300, 60) < 0.05).sum() <= most_rejections(60)
 
 
+def test_one_wild_row_hides_no_dependence():
+    x, y, z = QUESTIONS["linear"](np.random.default_rng(0), 500, 0.4)
+    x[0] = y[0] = z[0] = 1e12
+    assert ci_test(x, y, z).pvalue < 1e-6
+
+
 def test_nearly_constant_columns_are_not_joined():
     rng = np.random.default_rng(0)
     table = rng.random((2000, 400)) < rng.choice([0.001, 0.005, 0.02], 400)

@@ -21,9 +21,11 @@ Term = tuple[tuple[int, int], ...]
 
 # Just above float32 rounding. A real ridge would shrink the fit, and that bias is a false positive.
 _RIDGE = 1e-9
+# The rows in the shortest run of neighbours.
 RUN = 4
 _CURVE_COLUMNS = 7
 _MAX_PAIRS = 28
+# Columns are close to collinear if some unit combination of them has less variance than this.
 _COLLINEAR = 0.15
 
 

@@ -12,6 +12,8 @@ _NEARLY_NORMAL = 0.975
 _ATOM_SHARE = 0.15
 # Up to this many distinct numbers, a column is modelled level by level.
 _FEW_LEVELS = 12
+# Values are clipped at this many times the range of the middle 90%.
+_MAX_REACH = 300
 _MAX_WAVES = 256
 _KEPT_WAVES = 5
 _SMOOTH_COST = 7
@@ -170,8 +172,12 @@ def _by_first_appearance(codes: np.ndarray) -> np.ndarray:
 
 
 def _standardised(ascending: np.ndarray) -> np.ndarray:
-    # Dividing by the range first keeps the squares of huge or tiny units finite.
     centred = ascending - ascending[len(ascending) // 2]
+    tail = len(centred) // 20
+    if bulk := centred[-1 - tail] - centred[tail]:
+        # Beside a wild outlier, float32 could not tell the other values apart.
+        centred = centred.clip(-_MAX_REACH * bulk, _MAX_REACH * bulk)
+    # Dividing by the range first keeps the squares of huge or tiny units finite.
     centred /= max(centred[-1], -centred[0])
     centred -= centred.mean()
     return centred / np.sqrt(centred @ centred / len(centred))

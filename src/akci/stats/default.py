@@ -60,8 +60,8 @@ def answer_pairs(
                     pvalue, strengths[i] = _test_on_grown_basis(pairs[i], basis, seed)
             pvalues[i] = pvalue + min(pvalue, _OVERWHELMING) / 9
         unsettled = []
-    answers = _results(pvalues, strengths, basis.n)
-    return [None if i in unsettled else answer for i, answer in enumerate(answers)]
+    answers, still_open = _results(pvalues, strengths, basis.n), set(unsettled)
+    return [None if i in still_open else answer for i, answer in enumerate(answers)]
 
 
 def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, float]:

@@ -26,6 +26,7 @@ _DRIFT = 3.0
 _MAX_PAIRED_WIDTH = 12
 _MAX_GATED_WIDTH = 4
 _LINK_WAVES = 12
+# A doubling of the terms that leaves more than this share of a residual's variance gained little.
 _SLOWING = 0.75
 
 

@@ -65,7 +65,7 @@ def noise_scale(basis: Basis, residuals: np.ndarray) -> np.ndarray:
         chance = (2 * (stop - start) + 2) * noise
         rung *= np.maximum(1 - chance / (np.vecdot(rung, rung) + 1e-30), 0)[:, None]
     # The offset flattens the logarithm. Restoring its slope in full (1.7) costs power in trials.
-    scale = (1.2 * coefficients) @ basis.functions[: rungs[-1]]
+    scale = (1.4 * coefficients) @ basis.functions[: rungs[-1]]
     np.exp(scale.clip(-1.5, 2), out=scale)
     scale *= 1.25 * row_means(size / scale) + np.float32(1e-12)
     return scale

@@ -28,6 +28,7 @@ from akci.stats.regression import noise_scale, regress, row_means
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
 _DETERMINED = 1e-9
+# A fit that leaves more than this share of the variance is loose.
 _LOOSE_FIT = 0.4
 
 
@@ -41,7 +42,7 @@ class Block:
             has no such feature.
         target: The variable on the scale on which its mean was regressed.
         size: The number of terms in that regression.
-        cramped: It needed every term of a basis that is large for so few rows.
+        cramped: It needed nonlinear terms, and more of them than so few rows can spare.
         variances: Each squared feature's coefficients on the first rung.
         all_levels: For a category of several blocks, the features of the levels in all of them.
     """

@@ -28,7 +28,7 @@ def _both_ways(weight: float, features: tuple[int, ...]) -> list[Group]:
 
 
 SINGLES = [
-    Group(0.29, [(ODD, ODD)]),
+    Group(0.35, [(ODD, ODD)]),
     *_both_ways(0.067, (EVEN,)),
     Group(0.008, [(EVEN, EVEN)]),
     Group(0.05, [(LINE, LINE)]),
