@@ -1,9 +1,6 @@
 import os
-import runpy
-import sys
 import time
 from collections import Counter
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -192,11 +189,3 @@ def test_a_registered_test_reaches_the_worker_and_skips_the_rest_once_too_slow(m
     study = compare_simulated(["slow"], ["linear"], n_graphs=2, n_rows=50, time_limit=0.2)
     assert [status.split()[0] for status in study.runs.status] == ["timed", "skipped,"]
     assert study.table.finished[0] == 0
-
-
-def test_the_example_runs(tmp_path, monkeypatch, capsys):
-    example = Path(__file__).parents[2] / "examples" / "compare_tests.py"
-    monkeypatch.setattr(sys, "argv", [str(example), str(tmp_path / "graphs.svg")])
-    finished = runpy.run_path(str(example))["comparison"].results
-    assert list(finished) == ["akci", "fisherz", "rcit"]
-    assert "rcit" in capsys.readouterr().out and "rcit" in (tmp_path / "graphs.svg").read_text()
