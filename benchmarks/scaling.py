@@ -70,7 +70,7 @@ def matrix_rate(rows):
 
 if __name__ == "__main__":
     for search in (discover, andrey_pc):
-        search(akci.simulate(4, 200)[0])  # so that no import is timed
+        search(akci.simulate(4, 500)[0])  # so that no import is timed
     draw(sys.argv[1])
     with threadpool_limits(1):
         for rows in (2000, 100_000):

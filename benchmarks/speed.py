@@ -109,10 +109,9 @@ def one_question(args):
         ours, theirs = (
             np.mean([median_seconds(t, table, 3) for table in tables]) for t in ("akci", peer)
         )
+        ours, theirs, ratio = ours * 1e3, theirs * 1e3, theirs / ours
         label = f"one cold question: akci | {peer}, {rows:,} rows"
-        print(
-            f"{label:58}{ours * 1e3:8.1f} ms{'':11}|{theirs * 1e3:8.1f} ms{'':11}|{theirs / ours:6.1f}x"
-        )
+        print(f"{label:58}{ours:8.1f} ms{'':11}|{theirs:8.1f} ms{'':11}|{ratio:6.1f}x")
 
 
 def messy(args):
@@ -165,6 +164,6 @@ if __name__ == "__main__":
     args = parser.parse_args()
     warnings.filterwarnings("ignore", module="causallearn|momentchi2|andrey")
     for search in (discover, andrey_pc):
-        search(akci.simulate(4, 200)[0])  # so that no import is timed
+        search(akci.simulate(4, 500)[0])  # so that no import is timed
     for part in args.parts or PARTS:
         PARTS[part](args)

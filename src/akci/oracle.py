@@ -14,7 +14,6 @@ from akci.cache import Cache, CacheInfo
 from akci.errors import InputError, TooFewRowsError
 from akci.samples import Positions, Sample, Sides
 from akci.stats.answer import CIResult
-from akci.stats.column import Column
 from akci.stats.paper import PaperSettings
 from akci.stats.paper.encoding import paper_test_on_columns
 from akci.stats.regression import regress

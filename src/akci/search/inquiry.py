@@ -18,9 +18,6 @@ from akci.stats.answer import CIResult
 
 Question = tuple[Pair, Given]
 
-# A longer batch is cut up, so that workers can share it and the progress bar moves.
-_MAX_BATCH = 1_000
-
 
 class _Bar(tqdm):
     """With no watchdog thread, and no lock between processes, which a stopped one would leak."""
@@ -111,10 +108,11 @@ class Inquiry:
     def _answers(
         self, stage: str, plan: Mapping[Given, list[Pair]], settled: Mapping[Pair, Any]
     ) -> Iterator[tuple[Pair, Given, CIResult | None]]:
+        size = self._workers.batch_size
         batches: list[Batch] = [
-            (given, pairs[start : start + _MAX_BATCH])
+            (given, pairs[start : start + size])
             for given, pairs in plan.items()
-            for start in range(0, len(pairs), _MAX_BATCH)
+            for start in range(0, len(pairs), size)
         ]
         self._bar.total += sum(map(len, plan.values()))
         self._bar.set_description(stage, refresh=False)

@@ -43,8 +43,12 @@ class Workers:
         self._parallel: joblib.Parallel | None = None
         self._spent, self._answered = 0.0, 0
         long = tester.oracle is not None and tester.oracle.table.n_rows >= _ROWS_FOR_THREADS
+        # A longer batch is cut up, so that workers can share it and the progress bar moves.
+        self.batch_size = 16 if long else 1_000
         self._prefer = "threads" if long else "processes"
-        self._backend, configured = joblib.parallel.get_active_backend(prefer=self._prefer)
+        self._backend, _ = joblib.parallel.get_active_backend(prefer=self._prefer)
+        # Asked with a preference for threads, joblib would report one job though none was set.
+        _, configured = joblib.parallel.get_active_backend()
         self._on_dask = hasattr(self._backend, "client")
         if n_jobs is None:
             n_jobs = configured if configured or not self._on_dask else -1
