@@ -7,12 +7,13 @@ come in three rungs, so that a regression can leave out the rungs that it has no
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import combinations, islice
 from math import comb
+from operator import mul
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dpotrf, dsyev, dtrtri
 
 from akci.stats.column import Column
 
@@ -93,7 +94,7 @@ class Basis:
         if len(self.columns) < 2:
             return None
         z = np.array([column.function(0) for column in self.columns])
-        spread, axes = np.linalg.eigh(z @ z.T / self.n)
+        spread, axes = dsyev(np.vecdot(z[:, None], z) / self.n)[:2]
         return axes[:, 0] @ z if 1e-6 < spread[0] < _COLLINEAR else None
 
 
@@ -107,11 +108,10 @@ def smooth_basis(given: Sequence[Column], n: int) -> Basis:
 
 def evaluate(terms: Sequence[Term], columns: Sequence[Column], n: int) -> np.ndarray:
     """The terms on every row, with shape (terms, rows)."""
-    values = np.ones((len(terms), n), np.float32)
+    values = np.empty((len(terms), n), np.float32)
     factors = {(z, i): columns[z].function(i) for z, i in set().union(*terms)}
-    for row, term in zip(values, terms, strict=True):
-        for factor in term:
-            row *= factors[factor]
+    for row, term in enumerate(terms):
+        values[row] = reduce(mul, map(factors.__getitem__, term)) if term else 1
     return values
 
 

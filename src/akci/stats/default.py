@@ -7,7 +7,7 @@ times, cheaply first. An early look may only reject, and pays for the chance out
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from akci.stats.answer import CIResult
 from akci.stats.basis import Basis
@@ -16,7 +16,6 @@ from akci.stats.grid import Pair, witness_grid
 from akci.stats.groups import cauchy_combination, witness_groups
 from akci.stats.growth import growing_bases
 from akci.stats.misfit import possible_bias, unexplained_bias
-from akci.stats.null_law import tail_probability
 from akci.stats.residuals import residual_blocks
 from akci.stats.weights import WITNESS_WEIGHTS
 
@@ -41,27 +40,26 @@ def answer_pairs(
     pairs = [(x, y) if x.column.sort_key <= y.column.sort_key else (y, x) for x, y in pairs]
     grid = witness_grid(pairs)
     features, scores = grid.strongest()
-    bias = np.zeros(len(pairs))
-    if checked := np.flatnonzero(last_look | (scores > _PROMISING)).tolist():
-        suspects = [pairs[i] for i in checked]
-        bias[checked] = possible_bias(suspects, grid.take(checked), features[checked], basis)
-    strongest = _single_pvalues(scores - bias, features)
-    pvalues = _LOOK_PENALTY * strongest
     strengths = grid.strengths(basis.n)
-    unsettled = np.flatnonzero(pvalues >= _OVERWHELMING).tolist()
+    promising = scores > _PROMISING
+    bias = possible_bias(pairs, grid, features, basis, promising)
+    pvalues = _LOOK_PENALTY * _single_pvalues(scores - bias, features)
+    unsettled = pvalues >= _OVERWHELMING
 
-    if last_look and unsettled:
-        groups = witness_groups([pairs[i] for i in unsettled], grid.take(unsettled), basis, seed)
-        for i, pvalue in zip(unsettled, groups.pvalues().tolist(), strict=True):
-            if bias[i] and pvalue < _WORTH_CHECKING:
-                if scores[i] - bias[i] > _CONVINCING:
-                    pvalue = max(pvalue, strongest[i])
-                else:
-                    pvalue, strengths[i] = _test_on_grown_basis(pairs[i], basis, seed)
-            pvalues[i] = pvalue + min(pvalue, _OVERWHELMING) / 9
-        unsettled = []
-    answers, still_open = _results(pvalues, strengths, basis.n), set(unsettled)
-    return [None if i in still_open else answer for i, answer in enumerate(answers)]
+    if last_look and unsettled.any():
+        rest = np.flatnonzero(unsettled).tolist()
+        groups = witness_groups([pairs[i] for i in rest], grid.take(rest), basis, seed)
+        pvalues[rest] = groups.pvalues()
+        doubtful = unsettled & (pvalues < _WORTH_CHECKING)
+        bias += possible_bias(pairs, grid, features, basis, doubtful & ~promising)
+        for i in np.flatnonzero(doubtful & (bias > 0)).tolist():
+            if scores[i] - bias[i] > _CONVINCING:
+                pvalues[i] = max(pvalues[i], _single_pvalues(scores - bias, features)[i])
+            else:
+                pvalues[i], strengths[i] = _test_on_grown_basis(pairs[i], basis, seed)
+        pvalues[rest] += np.minimum(pvalues[rest], _OVERWHELMING) / 9
+    answers = zip(_results(pvalues, strengths, basis.n), unsettled.tolist(), strict=True)
+    return [None if is_open and not last_look else answer for answer, is_open in answers]
 
 
 def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, float]:
@@ -78,7 +76,7 @@ def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, fl
             pair = x_blocks[pair[0].part], y_blocks[pair[1].part]
             grid = witness_grid([pair])
             features, scores = grid.strongest()
-            shown = possible_bias([pair], grid, features, basis)[0]
+            shown = possible_bias([pair], grid, features, basis, np.ones(1, bool))[0]
             bias = max(bias, beyond or 0, shown * full)
             score = scores[0] - max(shown, bias)
             # Terms that were just fitted hide the coarse part of a misfit, so the bar is higher.
@@ -94,7 +92,7 @@ def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, fl
 
 def _single_pvalues(scores: np.ndarray, features: np.ndarray) -> np.ndarray:
     """P-values from the strongest witnesses alone, corrected for having picked them."""
-    return tail_probability(np.maximum(scores, 0) ** 2, 1) / WITNESS_WEIGHTS[*features.T]
+    return 2 * ndtr(-np.maximum(scores, 0.0, dtype=float)) / WITNESS_WEIGHTS[*features.T]
 
 
 def mixtures(columns: Sequence[Column], seed: int) -> list[Column]:

@@ -12,6 +12,8 @@ Pair = tuple[Block, Block]
 
 # The floor is set a little low, so that it stays out of the way of ordinary witnesses.
 _FLOOR = 0.9
+# What a witness's weight is worth, on the scale of its squared z-score.
+_HEAD_STARTS = 2 * np.log(WITNESS_WEIGHTS)
 
 
 class Grid(NamedTuple):
@@ -36,9 +38,8 @@ class Grid(NamedTuple):
         scores = self.totals**2 / (np.maximum(self.squares, self.floors) + 1e-30)
         count, width, _ = scores.shape
         scores = scores.reshape(count, -1) * self.unspent[:, None]
-        weights = WITNESS_WEIGHTS[:width, :width].ravel()
-        best = (scores + 2 * np.log(weights)).argmax(axis=1)
-        return np.column_stack(np.divmod(best, width)), np.sqrt(scores[np.arange(count), best])
+        best = (scores + _HEAD_STARTS[:width, :width].ravel()).argmax(axis=1)
+        return np.array(np.divmod(best, width)).T, np.sqrt(scores[np.arange(count), best])
 
     def strengths(self, n: int) -> np.ndarray:
         """Each pair's largest correlation between a feature of X and a feature of Y."""

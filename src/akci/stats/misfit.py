@@ -5,6 +5,7 @@ with similar Z, so it shows as a correlation between neighbours.
 """
 
 from collections.abc import Sequence
+from math import log
 
 import numpy as np
 
@@ -21,37 +22,44 @@ _CLOSE_LOOK = 8.0
 
 
 def possible_bias(
-    pairs: Sequence[Pair], grid: Grid, features: np.ndarray, basis: Basis
+    pairs: Sequence[Pair], grid: Grid, features: np.ndarray, basis: Basis, wanted: np.ndarray
 ) -> np.ndarray:
     """How many standard errors of each pair's witness a shared misfit could explain.
 
-    `features`, of shape (pairs, 2), picks the witness. The result is 0 where no misfit shows.
+    `features`, of shape (pairs, 2), picks the witness. The result is 0 where no misfit shows, and
+    where the mask `wanted` is false.
     """
-    if not basis.columns:
-        return np.zeros(len(pairs))
-    chosen = np.arange(len(pairs)), *features.T
-    total, square = grid.totals[chosen][:, None], grid.squares[chosen][:, None] + 1e-30
+    found = np.zeros(len(pairs))
+    places = wanted.nonzero()[0]
+    if not basis.columns or not len(places):
+        return found
+    pairs, features = [pairs[i] for i in places.tolist()], features[places]
+    chosen = places, features[:, 0], features[:, 1], None
+    total, square = grid.totals[chosen], grid.squares[chosen] + 1e-30
     short = _short_runs(pairs, features, basis, total**2 < _CLOSE_LOOK**2 * square)
-
-    # On few rows a misfit can matter before it shows, so running out of terms is sign enough.
-    visible = np.array([x.cramped and y.cramped for x, y in pairs])
-    bar = _VISIBLE + 0.25 * np.log(len(basis.runs))
-    bias = np.full(len(pairs), _NOISE)
     longer = max(run_length(basis.n) // RUN, 2)
-    for sums, width in ((short, RUN), (run_sums(short, longer), RUN * longer)):
-        signs = (np.vecdot(sums[:, 0], sums[:, 1]) - total) / np.sqrt(square * (width - 1))
-        signs *= np.sign(total)
-        along, against = signs.max(axis=1), -signs.min(axis=1)
-        visible |= (along > bar) | (against > bar + 1)
-        bias = np.maximum(bias, along / (width - 1) ** 0.5)
-    return visible * (_with_fine_part(bias, basis.n) + _unseen(basis) * (bias - _NOISE))
+    # Each pair's agreement along each walk, within short and within long runs.
+    agreement = [np.vecdot(sums[:, 0], sums[:, 1]) for sums in (short, run_sums(short, longer))]
+    neighbours = np.sqrt([[RUN - 1], [RUN * longer - 1]])
+    signs = (np.array(agreement) - total) * (np.sign(total) / np.sqrt(square))
+    along, against = signs.max(axis=2) / neighbours, -signs.min(axis=2) / neighbours
+
+    visible = np.maximum(along, against - 1).max(axis=0) > _VISIBLE + log(len(basis.runs)) / 4
+    # On few rows a misfit can matter before it shows, so running out of terms is sign enough.
+    visible |= [x.cramped and y.cramped for x, y in pairs]
+    if visible.any():
+        bias = (along / neighbours).max(axis=0, initial=_NOISE)
+        found[places] = visible * (
+            _with_fine_part(bias, basis.n) + _unseen(basis) * (bias - _NOISE)
+        )
+    return found
 
 
 def _short_runs(
     pairs: Sequence[Pair], features: np.ndarray, basis: Basis, close: np.ndarray
 ) -> np.ndarray:
     """Sums of each pair's two features over runs of neighbours: (pairs, 2, walks, runs)."""
-    sides = [list(zip(*side, strict=True)) for side in zip(pairs, features.tolist(), strict=True)]
+    sides = [((x, i), (y, j)) for (x, y), (i, j) in zip(pairs, features.tolist(), strict=True)]
     ones = np.ones(RUN, np.float32)
     sums = {(b, i): ones @ b.features[i].take(basis.runs) for b, i in set().union(*sides)}
     short = np.array([(sums[x], sums[y]) for x, y in sides])
