@@ -47,7 +47,7 @@ def test_draw_graph_writes_its_pictures_and_report(run, tmp_path):
 def test_effect_estimate_finds_the_simulated_effect(run):
     pytest.importorskip("dowhy")
     variables, _ = run("effect_estimate.py")
-    assert variables["effect"].value == pytest.approx(variables["TRUE_EFFECT"], abs=0.1)
+    assert variables["effect"].value == pytest.approx(variables["TRUE_EFFECT"], abs=0.05)
     assert not variables["effect"].unoriented
 
 

@@ -1,6 +1,4 @@
 import itertools
-import runpy
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -30,12 +28,6 @@ def estimate(result, table, treatment, outcome, **options):
 def chain():
     """0 --> 1 --> 2 with slopes of 1, as an array. Data cannot orient a chain."""
     return np.random.default_rng(0).normal(size=(2_000, 3)).cumsum(axis=1)
-
-
-def test_the_example_comes_close_to_the_truth():
-    example = runpy.run_path(Path(__file__).parents[2] / "examples" / "effect_estimate.py")
-    assert example["effect"].value == pytest.approx(example["TRUE_EFFECT"], abs=0.05)
-    assert example["effect"].unoriented == ()
 
 
 def test_an_unoriented_edge_is_reported_whichever_way_it_was_picked(chain):

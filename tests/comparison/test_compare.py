@@ -48,11 +48,12 @@ def test_a_test_that_fails_gets_a_row_and_the_others_finish(tmp_path):
         "module": always_dependent,
         "oracle": Oracle(NOISE),
     }
-    comparison = compare(NOISE, tests, SMALL, time_limit=1.5)
+    # The limit must leave a busy machine time to import this module for `always_dependent`.
+    comparison = compare(NOISE, tests, SMALL, time_limit=6)
     rows = comparison.table.set_index("test")
     assert "ZeroDivisionError" in rows.status["raises"]
     assert "crashed" in rows.status["dies"]
-    assert "time limit of 1.5 s" in rows.status["hangs"]
+    assert "time limit of 6 s" in rows.status["hangs"]
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
     assert list(comparison.results) == ["lambda", "module", "oracle"]
     assert rows.edges[["lambda", "module"]].tolist() == [4, 10]

@@ -81,6 +81,7 @@ def test_a_bad_file_is_an_error_that_names_it(tmp_path, content, name, message):
         ({"tiers": [["a"], ["b"]], "required": [("b", "c"), ("c", "a")]}, "earlier tier"),
         ({"required": ("a", "b")}, "must look like"),
         ({"required": [{"a", "b"}]}, "must look like"),
+        ({"required": [("a", None)]}, "must look like"),
         ({"forbidden": [("a", "a")]}, "must look like"),
     ],
 )

@@ -163,8 +163,8 @@ def _notes_on_search(inquiry: Inquiry, found: Orientation) -> list[str]:
         )
     if found.conflicts:
         notes.append(
-            f"{len(found.conflicts):,} of the orientations contradicted the knowledge or stronger "
-            "evidence and were not drawn. The result lists them as its conflicts."
+            f"Orientations left out for contradicting firmer ones: {len(found.conflicts):,}. "
+            "The result lists them as its conflicts."
         )
     return notes
 

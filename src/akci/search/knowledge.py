@@ -147,7 +147,7 @@ def _groups(field: str, value: Any) -> tuple[tuple[Hashable, ...], ...]:
         items(group, not is_tiers) for group in items(() if value is None else value, is_tiers)
     )
     for group in groups:
-        if not all(isinstance(name, Hashable) for name in group):
+        if not all(isinstance(name, Hashable) and name is not None for name in group):
             raise misshapen(group)
         if not is_tiers and (len(group) != 2 or group[0] == group[1]):
             raise misshapen(group)

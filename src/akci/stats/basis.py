@@ -22,6 +22,10 @@ Term = tuple[tuple[int, int], ...]
 
 # Just above float32 rounding. A real ridge would shrink the fit, and that bias is a false positive.
 _RIDGE = 1e-9
+# The most numbers in a basis beyond its linear terms: half a gigabyte.
+MAX_ENTRIES = 128_000_000
+# Work on a long table goes through this many rows at a time, which the processor's cache holds.
+CHUNK_ROWS = 2**15
 # The rows in the shortest run of neighbours.
 RUN = 4
 _CURVE_COLUMNS = 7
@@ -117,8 +121,10 @@ def evaluate(terms: Sequence[Term], columns: Sequence[Column], n: int) -> np.nda
 
 def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Gram-Schmidt by a float64 Cholesky factorisation, and which functions added a direction."""
-    precise = functions.astype(np.float64)
-    gram = precise @ precise.T
+    gram = np.zeros((len(functions),) * 2)
+    for start in range(0, functions.shape[1], CHUNK_ROWS):
+        precise = functions[:, start : start + CHUNK_ROWS].astype(np.float64)
+        gram += precise @ precise.T
     ridge = _RIDGE * functions.shape[1]
     gram.flat[:: len(gram) + 1] += ridge
     whitener = dtrtri(dpotrf(gram, lower=True)[0], lower=True)[0]
@@ -157,7 +163,8 @@ def smoothest_terms(
 def _smooth_terms(costs: tuple[tuple[int, ...], ...], n: int) -> tuple[list[Term], list[int]]:
     linear = 1 + sum(column.count(2) for column in costs)
     middle = linear + max(3 * len(costs) + 3, 10)
-    edges = [linear] + [max(linear, min(edge, n // 4)) for edge in (middle, 2 * middle)]
+    most = min(n // 4, MAX_ENTRIES // n)
+    edges = [linear] + [max(linear, min(edge, most)) for edge in (middle, 2 * middle)]
     return smoothest_terms(costs, edges[-1]), edges
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis
+from akci.stats.basis import CHUNK_ROWS, Basis
 from akci.stats.features import LINE, N_KERNELS, ODD
 from akci.stats.grid import Grid, Pair
 from akci.stats.null_law import tail_probability
@@ -34,8 +34,6 @@ _LEAST_REACH = 0.3
 # One p-value next to 1 would cancel any evidence from the others, so none counts as more than this.
 # The merged p-value is stretched back to [0, 1], which keeps it uniform.
 _CEILING = 0.9
-# The witnesses of this many rows stay in the processor's cache.
-_CHUNK_ROWS = 2**15
 _DELTA = 1e-4
 
 # The features of X and of Y in each single witness, and in each witness of the larger groups.
@@ -126,9 +124,9 @@ def _witness_sums(pairs: Sequence[Pair], kernels_of_z: np.ndarray) -> np.ndarray
     """The sums of products of the larger groups' witnesses, the zero witness and a constant."""
     n = kernels_of_z.shape[1]
     sums = np.zeros((len(pairs), len(_X) + 2, len(_X) + 2))
-    for start in range(0, n, _CHUNK_ROWS):
-        chunk = slice(start, start + _CHUNK_ROWS)
-        rows = np.empty((len(_X) + 2, min(_CHUNK_ROWS, n - start)), np.float32)
+    for start in range(0, n, CHUNK_ROWS):
+        chunk = slice(start, start + CHUNK_ROWS)
+        rows = np.empty((len(_X) + 2, min(CHUNK_ROWS, n - start)), np.float32)
         rows[-2:] = [[0], [1]]
         witnesses = list(zip(_X.tolist(), _Y.tolist(), rows, strict=False))
         for (x, y), total in zip(pairs, sums, strict=True):

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis, orthonormalised
+from akci.stats.basis import MAX_ENTRIES, Basis, orthonormalised
 from akci.stats.misfit import run_length, run_sums
 
 # Work grows with rows × terms², so more terms than this would make a hard table take hours.
 _MAX_TERMS = 224
-_MAX_ENTRIES = 128_000_000
 _MAX_JUMPS = 24
 # A row with more leverage has hardly any residual, for both variables at once.
 _MAX_LEVERAGE = 0.5
@@ -37,7 +36,7 @@ class GrowingFit:
 
     def __init__(self, basis: Basis, targets: np.ndarray) -> None:
         self.columns, self.n, self.size = basis.columns, basis.n, len(basis.functions)
-        limit = max(min(self.n // 3, _MAX_TERMS, _MAX_ENTRIES // self.n), self.size)
+        limit = max(min(self.n // 3, _MAX_TERMS, MAX_ENTRIES // self.n), self.size)
         self._storage = np.empty((limit, self.n), np.float32)
         self._storage[: self.size] = basis.functions
         self.targets, self._rungs = targets, basis.rungs
