@@ -34,7 +34,7 @@ def draw(path):
         ax.set(xlabel=label, ylabel="seconds")
         ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
         ax.set_xticks([], minor=True)
-    figure.axes[0].legend(frameon=False)
+    figure.axes[1].legend(frameon=False, loc="upper left")
     figure.savefig(path, dpi=110)
 
 
