@@ -58,11 +58,21 @@ def features(column, linear, middle, full):
         "odd": noise / np.sqrt(1 + 0.08 * noise**2),
         "even": 1 / (1 + 0.15 * noise**2),
     }
+    values = {"line": tame, "square": tame**2}
     for j, location in enumerate(column.locations(raw=not use_scaled)):
         kernel = np.exp(-((value - location) ** 2) / (2 * 0.64))
         mean = np.sqrt(0.64 / blurred) * np.exp(-((value - left - location) ** 2) / (2 * blurred))
-        found[j] = kernel - mean
-    return {name: feature - fit(full, feature) for name, feature in found.items()}
+        found[j], values[j] = kernel - mean, kernel
+    return {name: feature - fit(full, feature) for name, feature in found.items()}, values
+
+
+def guided(residuals, values, partner_mean):
+    """The residual of the ridge regression of the partner's mean on the features of the value."""
+    covariance = np.cov(list(values.values()), bias=True)
+    covariance += np.diag(0.05 * covariance.diagonal() + 1e-6)
+    with_mean = [np.cov(value, partner_mean)[0, 1] for value in values.values()]
+    weights = np.linalg.solve(covariance, with_mean)
+    return {name: weight * residuals[name] for name, weight in zip(values, weights, strict=True)}
 
 
 def pvalue(data, seed=0):
@@ -72,7 +82,7 @@ def pvalue(data, seed=0):
     x, y, *z = (Column(values[rows], False, seed) for values in data.T)
     z.sort(key=lambda column: column.sort_key)
     linear, middle, full = designs(z, n)
-    a, b = features(x, linear, middle, full), features(y, linear, middle, full)
+    (a, of_x), (b, of_y) = features(x, linear, middle, full), features(y, linear, middle, full)
     profile = np.prod([np.maximum(fit(linear, f["odd"] ** 2), 0) for f in (a, b)], axis=0)
 
     def group(members, weights=None):
@@ -96,17 +106,24 @@ def pvalue(data, seed=0):
     locations = np.random.default_rng(seed).standard_normal((4, len(z)), np.float32)
     of_z = [np.exp(-((scaled - t) ** 2).sum(axis=1) / (2 * max(len(z), 1))) for t in locations]
     groups = [
-        (0.35, group([("odd", "odd")])),
+        (0.225, group([("odd", "odd")])),
         (0.008, group([("even", "even")])),
-        (0.05, group([("line", "line")])),
-        (0.05, group([(j, j) for j in kernels], of_z)),
-        (0.1, group(list(product(values, values)))),
-        (0.058, group(list(product(kernels, kernels)))),
+        (0.1, group([("line", "line")])),
+        (0.035, group([(j, j) for j in kernels], of_z)),
+        (0.12, group(list(product(values, values)))),
+        (0.11, group(list(product(kernels, kernels)))),
     ]
-    for weight, names in ((0.067, ["even"]), (0.04, values), (0.08, kernels)):
+    for weight, names in ((0.097, ["even"]), (0.12, kernels)):
         groups.append((weight, group([(name, "odd") for name in names])))
         groups.append((weight, group([("odd", name) for name in names])))
-    for size, weight in enumerate((0.05, 0.012, 0.003), 1):
+    for own, own_values, other, other_values in ((a, of_x, b, of_y), (b, of_y, a, of_x)) * bool(z):
+        parts = guided(own, own_values, fit(full, other_values["line"])).values()
+        witness = sum(parts) * other["odd"]
+        floor = sum(0.9 * fit(linear, part**2) @ fit(linear, other["odd"] ** 2) for part in parts)
+        shortfall = max(floor / sum(part**2 @ other["odd"] ** 2 for part in parts), 1)
+        statistic = witness.sum() ** 2 / (witness @ witness * shortfall)
+        groups.append((0.135, stats.chi2.sf(statistic * (1 - full.shape[1] / n), 1)))
+    for size, weight in enumerate((0.07, 0.012, 0.003), 1):
         chosen = list(combinations(np.tanh(scaled.T / 2), size))
         groups += [
             (weight / len(chosen), group([("odd", "odd")], [np.prod(factors, axis=0)]))

@@ -3,6 +3,11 @@ import pytest
 from scipy import stats
 
 from akci import Oracle, ci_test
+from akci.cache import Cache
+from akci.samples import Sample
+from akci.stats.features import GUIDED, LINE, ODD
+from akci.stats.grid import witness_grid
+from akci.tables.table import as_table
 from questions import QUESTIONS, most_rejections, shared
 from reference import default_test
 
@@ -127,3 +132,30 @@ def test_any_odd_table_gives_a_probability(seed):
     assert 0 <= result.pvalue <= 1
     assert 0 <= result.strength <= 1
     assert result.statistic >= 0
+
+
+def guided_scores(table, pairs, given):
+    """The signed z-scores of the guided and of the plain witness of each pair."""
+    sample = Sample(as_table(table), (), Cache(0, 0), seed=0)
+    basis = sample.basis(given, len(table))
+    blocks = sample.blocks(np.ravel(pairs).tolist(), given, basis, quick=False)
+    grid = witness_grid([(blocks[x][0], blocks[y][0]) for x, y in pairs])
+    return [grid.totals[:, i, ODD] / np.sqrt(grid.squares[:, i, ODD]) for i in (GUIDED, LINE)]
+
+
+def test_the_guided_witness_follows_the_shape_that_shows_through_z():
+    for seed in range(5):
+        x, a, b = np.random.default_rng(seed).normal(size=(3, 2000))
+        wave = np.cos(1.5 * x)
+        z = wave + a
+        guided, plain = guided_scores(np.c_[x, z + 0.3 * wave + b, z], [(0, 1)], (2,))
+        # An observer who knew the wave would expect a z-score of about 7.
+        assert guided > 4 > abs(plain)
+
+
+def test_irrelevant_columns_do_not_lean_the_guided_witness():
+    """On few rows the regressions leave terms out, and those must not choose the feature."""
+    pairs = [(i, i + 1) for i in range(8, 808, 2)]
+    table = np.random.default_rng(0).normal(size=(300, 808))
+    guided, _ = guided_scores(table, pairs, tuple(range(8)))
+    assert stats.binomtest(int(np.sum(guided > 0)), len(pairs)).pvalue > 0.001

@@ -12,7 +12,8 @@ from scipy.special import ndtr, ndtri
 from akci.stats.answer import CIResult
 from akci.stats.basis import Basis
 from akci.stats.column import Column
-from akci.stats.grid import Pair, witness_grid
+from akci.stats.features import LINE, ODD
+from akci.stats.grid import Pair, feature, witness_grid
 from akci.stats.groups import cauchy_combination, witness_groups
 from akci.stats.growth import growing_bases
 from akci.stats.misfit import possible_bias, unexplained_bias
@@ -67,7 +68,7 @@ def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, fl
     columns = [block.column for block in pair]
     has_ties = any(column.has_ties for column in columns)
     rows = np.array([block.target for block in pair])
-    bias = 0.0
+    bias = of_means = 0.0
     # The first round fits the means. The spread or the shape of the noise may also change sharply
     # with Z, so if a misfit still shows, a second round fits the features in which it does.
     for _ in range(2):
@@ -77,17 +78,20 @@ def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, fl
             grid = witness_grid([pair])
             features, scores = grid.strongest()
             shown = possible_bias([pair], grid, features, basis, np.ones(1, bool))[0]
-            bias = max(bias, beyond or 0, shown * full)
-            score = scores[0] - max(shown, bias)
+            bias, of_means = max(bias, shown * full), max(of_means, beyond or 0)
+            score = scores[0] - max(shown, bias, of_means)
             # Terms that were just fitted hide the coarse part of a misfit, so the bar is higher.
             if beyond is None and score > _CONVINCING_WHILE_GROWING:
                 return _single_pvalues(np.array([score]), features)[0], grid.strengths(basis.n)[0]
         groups = witness_groups([pair], grid, basis, seed)
-        rows = np.array([block.features[i] for block, i in zip(pair, features[0], strict=True)])
+        rows = np.array([feature(*pair, features[0, 0]), feature(*pair[::-1], features[0, 1])])
         if full or not shown or score > _CONVINCING or groups.pvalues() > _WORTH_CHECKING:
             break
     bias = max(bias, unexplained_bias(rows, basis))
-    return groups.pvalues(bias)[0], grid.strengths(basis.n)[0]
+    # A misfit of the means moves the linear witnesses, and a group only as far as it follows them.
+    linear = max(grid.totals[0, i, i] ** 2 / (grid.squares[0, i, i] + 1e-30) for i in (LINE, ODD))
+    follows = np.sqrt(np.minimum(linear / (groups.statistics + 1e-30), 1))
+    return groups.pvalues(np.maximum(bias, of_means * follows))[0], grid.strengths(basis.n)[0]
 
 
 def _single_pvalues(scores: np.ndarray, features: np.ndarray) -> np.ndarray:

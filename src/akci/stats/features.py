@@ -11,6 +11,9 @@ N_QUICK = 2
 LINE, SQUARE, ODD, EVEN = range(4)
 KERNELS = tuple(range(4, N_FEATURES))
 N_KERNELS = len(KERNELS)
+OF_VALUE = [LINE, SQUARE, *KERNELS]
+# A mixture of the features of the value, which depends on the partner and so is never stored.
+GUIDED = N_FEATURES
 
 _KERNEL_WIDTH = 0.8
 # A category is tested on its commonest levels. Rarer ones are pooled with the commonest of all.

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from akci.stats.features import GUIDED, N_FEATURES, ODD
+from akci.stats.guide import guided_weights
 from akci.stats.residuals import Block
 from akci.stats.weights import WITNESS_WEIGHTS
 
@@ -43,20 +45,48 @@ class Grid(NamedTuple):
 
     def strengths(self, n: int) -> np.ndarray:
         """Each pair's largest correlation between a feature of X and a feature of Y."""
-        return np.abs(self.totals).max(axis=(1, 2)) / n
+        return np.abs(self.totals[:, :GUIDED, :GUIDED]).max(axis=(1, 2)) / n
 
     def take(self, pairs: Sequence[int]) -> "Grid":
         return Grid(*(array[pairs] for array in self))
 
 
+def feature(block: Block, partner: Block, index: int) -> np.ndarray:
+    """One of a block's features, the guided one included."""
+    if index == GUIDED:
+        return guided_weights(block.guide, partner.mean) @ block.features
+    return block.features[index]
+
+
 def witness_grid(pairs: Sequence[Pair]) -> Grid:
     squared = {block: np.square(block.features) for block in set().union(*pairs)}
     width = len(pairs[0][0].features)
-    totals, squares, floors = np.empty((3, len(pairs), width, width), np.float32)
+    size = width + (width == N_FEATURES)
+    sums = np.zeros((3, len(pairs), size, size), np.float32)
+    totals, squares, floors = sums[..., :width, :width]
     for i, (x, y) in enumerate(pairs):
         # For so few rows, separate dot products are quicker than one matrix product.
         np.vecdot(x.features[:, None], y.features, out=totals[i])
         np.vecdot(squared[x][:, None], squared[y], out=squares[i])
         np.matmul(x.variances, y.variances.T, out=floors[i])
+    floors *= _FLOOR
+    if size > width:
+        _add_guided(sums[..., ODD], pairs)
+        _add_guided(sums[..., ODD, :], [(y, x) for x, y in pairs])
     unspent = np.array([1 - min(x.size, y.size) / x.column.n for x, y in pairs])
-    return Grid(totals, squares, _FLOOR * floors, unspent)
+    return Grid(sums[0], sums[1], sums[2], unspent)
+
+
+def _add_guided(sums: np.ndarray, pairs: Sequence[Pair]) -> None:
+    """Complete `sums` (3, pairs, features): of X's features against the odd feature of Y."""
+    weights = guided_weights(
+        np.array([x.guide for x, _ in pairs]), np.array([y.mean for _, y in pairs])
+    )
+    for i, (x, y) in enumerate(pairs):
+        witness = weights[i] @ x.features
+        witness *= y.features[ODD]
+        sums[1, i, GUIDED] = witness @ witness
+    sums[0, :, GUIDED] = np.vecdot(weights, sums[0, :, :GUIDED])
+    # It falls as far short of its floor as its parts do.
+    squares, floors = np.vecdot(weights * weights, sums[1:, :, :GUIDED])
+    sums[2, :, GUIDED] = sums[1, :, GUIDED] * (floors / (squares + 1e-30))

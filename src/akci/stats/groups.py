@@ -59,11 +59,11 @@ class Groups(NamedTuple):
     degrees: np.ndarray
     weights: np.ndarray
 
-    def pvalues(self, bias: float = 0.0) -> np.ndarray:
-        """Each pair's p-value, if `bias` standard errors of its witnesses are written off."""
+    def pvalues(self, bias: float | np.ndarray = 0.0) -> np.ndarray:
+        """Each pair's p-value, if `bias` standard errors of its groups are written off."""
         degrees = np.where(self.degrees > 0, self.degrees, 1)
         pvalues = tail_probability(self.statistics, degrees)
-        if bias:
+        if np.any(bias):
             shrunk = np.maximum(np.sqrt(self.statistics) - bias, 0) ** 2
             # A group that is written off has no evidence, but none against the others either.
             pvalues = np.maximum(pvalues, np.minimum(tail_probability(shrunk, degrees), 0.5))

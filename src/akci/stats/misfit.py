@@ -10,7 +10,8 @@ from math import log
 import numpy as np
 
 from akci.stats.basis import RUN, Basis, cut_into_runs
-from akci.stats.grid import Grid, Pair
+from akci.stats.features import GUIDED
+from akci.stats.grid import Grid, Pair, feature
 
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
 # time, so the bar is low. It rises with the walks tried, and for a misfit that hides dependence.
@@ -59,9 +60,14 @@ def _short_runs(
     pairs: Sequence[Pair], features: np.ndarray, basis: Basis, close: np.ndarray
 ) -> np.ndarray:
     """Sums of each pair's two features over runs of neighbours: (pairs, 2, walks, runs)."""
-    sides = [((x, i), (y, j)) for (x, y), (i, j) in zip(pairs, features.tolist(), strict=True)]
+    # Only a guided feature depends on the partner. The others serve several pairs.
+    sides = [
+        ((x, y if i == GUIDED else x, i), (y, x if j == GUIDED else y, j))
+        for (x, y), (i, j) in zip(pairs, features.tolist(), strict=True)
+    ]
+    rows = {side: feature(*side) for side in set().union(*sides)}
     ones = np.ones(RUN, np.float32)
-    sums = {(b, i): ones @ b.features[i].take(basis.runs) for b, i in set().union(*sides)}
+    sums = {side: ones @ row.take(basis.runs) for side, row in rows.items()}
     short = np.array([(sums[x], sums[y]) for x, y in sides])
     if len(basis.columns) == 1 or not close.any():
         return short
@@ -71,7 +77,7 @@ def _short_runs(
     linear = basis.functions[1 : basis.rungs[0]]
     for k in np.flatnonzero(close).tolist():
         runs = cut_into_runs(np.argsort(linear @ pairs[k][0].target @ linear))
-        short[k, :, -1] = [ones @ block.features[i].take(runs) for block, i in sides[k]]
+        short[k, :, -1] = [ones @ rows[side].take(runs) for side in sides[k]]
     return short
 
 

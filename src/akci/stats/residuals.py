@@ -19,11 +19,13 @@ from akci.stats.features import (
     N_KERNELS,
     N_QUICK,
     ODD,
+    OF_VALUE,
     SQUARE,
     kernels,
     noise_features,
     tied_features,
 )
+from akci.stats.guide import guides
 from akci.stats.regression import noise_scale, regress, row_means
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
@@ -44,6 +46,8 @@ class Block:
         size: The number of terms in that regression.
         cramped: It needed nonlinear terms, and more of them than so few rows can spare.
         variances: Each squared feature's coefficients on the first rung.
+        guide: The weights with which the features predict each basis function.
+        mean: The variable's own coefficients on the basis. A quick block has neither.
         all_levels: For a category of several blocks, the features of the levels in all of them.
     """
 
@@ -54,6 +58,8 @@ class Block:
     size: int
     cramped: bool
     variances: np.ndarray
+    guide: np.ndarray
+    mean: np.ndarray
     all_levels: np.ndarray | None = None
 
     @property
@@ -73,8 +79,8 @@ def residual_blocks(columns: Sequence[Column], basis: Basis, *, quick: bool) -> 
     if continuous := [column for column in blocks if not column.has_ties]:
         found += _continuous_blocks(continuous, basis, width)
     if tied := [(c, part[:width]) for c in blocks if c.has_ties for part in tied_features(c)]:
-        owners, features = zip(*tied, strict=True)
-        found += _finish(owners, np.array(features), basis)
+        owners, features = [c for c, _ in tied], np.array([part for _, part in tied])
+        found += _finish(owners, features, None if quick else features[:, OF_VALUE], basis)
     for block in found:
         blocks[block.column].append(block)
     for parts in blocks.values():
@@ -100,6 +106,7 @@ def _continuous_blocks(columns: Sequence[Column], basis: Basis, width: int) -> l
     features[:, LINE] = fit.residuals[tame]
     # The square of the value, less that of its fit.
     features[:, SQUARE] = features[:, LINE] * (2 * candidates[tame] - features[:, LINE])
+    values = None
     if width > N_QUICK:
         scale = noise_scale(basis, residuals)
         noise_features(residuals / scale, out=features[:, ODD : EVEN + 1])
@@ -107,13 +114,18 @@ def _continuous_blocks(columns: Sequence[Column], basis: Basis, width: int) -> l
         locations = np.array([c.locations(raw=raw) for c, raw in zip(columns, is_raw, strict=True)])
         # When Z explains much of a variable, a kernel of its value is too sharp a function of Z
         # for the basis. Its average over the noise around the fit takes most of that out first.
+        values = np.empty((len(columns), len(OF_VALUE), basis.n), np.float32)
+        values[:, 0] = candidates[tame]
+        np.square(values[:, 0], out=values[:, 1])
+        values[:, 2:] = kernels(targets, locations)
         np.subtract(
-            kernels(targets, locations),
+            values[:, 2:],
             kernels(targets - residuals, locations, blur=scale),
             out=features[:, -N_KERNELS:],
         )
     features[np.vecdot(residuals, residuals) < _DETERMINED * basis.n] = 0
-    return _finish(columns, features, basis, (targets, fit.sizes[chosen], fit.cramped[chosen]))
+    mean_fit = targets, fit.sizes[chosen], fit.cramped[chosen]
+    return _finish(columns, features, values, basis, mean_fit)
 
 
 def _likelier_scale(
@@ -133,13 +145,14 @@ def _likelier_scale(
 def _finish(
     columns: Sequence[Column],
     features: np.ndarray,
+    values: np.ndarray | None,
     basis: Basis,
     mean_fit: tuple[np.ndarray, ...] | None = None,
 ) -> list[Block]:
     """Regress `features` (blocks, features, rows) on the basis, and scale what is left.
 
-    `mean_fit` holds the mean regressions' `target`, `size` and `cramped`. Without it, the first
-    feature is the target.
+    `values` are the features of the value before any fit was subtracted. `mean_fit` holds the mean
+    regressions' `target`, `size` and `cramped`. Without it, the first feature is the target.
     """
     targets = features[:, 0].copy() if mean_fit is None else mean_fit[0]
     if basis.trusted is not None:
@@ -158,6 +171,13 @@ def _finish(
     squares = np.square(left, out=features).reshape(-1, basis.n)
     variances = (squares @ basis.functions[: basis.rungs[0]].T).reshape(*units.shape, -1)
     variances *= units[..., None] ** 2
+    guide = np.zeros((*units.shape, 0 if values is None else len(basis.functions)), np.float32)
+    mean = guide[:, 0]
+    if values is not None:
+        guide[:, OF_VALUE], mean = guides(values, basis)
+        guide *= (units * variance / basis.n)[..., None]
+        # A term that the regression left out is still in the residuals, and would lean the witness.
+        mean = mean * (np.arange(mean.shape[1]) < sizes[:, None])
     # Each block gets arrays of its own, so that a cached one does not keep its whole batch alive.
     return [
         Block(
@@ -168,6 +188,8 @@ def _finish(
             int(sizes[i]),
             bool(cramped[i]),
             variances[i],
+            guide[i],
+            mean[i],
         )
         for i, column in enumerate(columns)
     ]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.features import EVEN, KERNELS, LINE, N_FEATURES, ODD, SQUARE
+from akci.stats.features import EVEN, GUIDED, KERNELS, LINE, ODD, SQUARE
 
 
 class Group(NamedTuple):
@@ -28,23 +28,23 @@ def _both_ways(weight: float, features: tuple[int, ...]) -> list[Group]:
 
 
 SINGLES = [
-    Group(0.35, [(ODD, ODD)]),
-    *_both_ways(0.067, (EVEN,)),
+    Group(0.225, [(ODD, ODD)]),
+    *_both_ways(0.097, (EVEN,)),
+    *_both_ways(0.135, (GUIDED,)),
     Group(0.008, [(EVEN, EVEN)]),
-    Group(0.05, [(LINE, LINE)]),
+    Group(0.1, [(LINE, LINE)]),
 ]
 # The paper's own witnesses. Each is also multiplied by a kernel of Z at a random location, which
 # makes the test consistent against every alternative.
-JOINT = Group(0.05, [(i, i) for i in KERNELS])
+JOINT = Group(0.035, [(i, i) for i in KERNELS])
 LARGER = [
     JOINT,
-    *_both_ways(0.04, (LINE, SQUARE)),
-    *_both_ways(0.08, KERNELS),
-    Group(0.1, list(product((LINE, SQUARE), (LINE, SQUARE)))),
-    Group(0.058, list(product(KERNELS, KERNELS))),
+    *_both_ways(0.12, KERNELS),
+    Group(0.12, list(product((LINE, SQUARE), (LINE, SQUARE)))),
+    Group(0.11, list(product(KERNELS, KERNELS))),
 ]
 # Odd times odd again, multiplied by one column of Z, by two and by three.
-MODULATED = (0.05, 0.012, 0.003)
+MODULATED = (0.07, 0.012, 0.003)
 # Witnesses within each combination of Z's discrete columns, or on all levels of a category.
 STRATIFIED = 0.15
 # A category's first level stands in for a line and an odd feature, and deserves less of the weight.
@@ -52,7 +52,7 @@ CATEGORY_DISCOUNT = 0.1
 
 
 def _witness_weights() -> np.ndarray:
-    weights = np.full((N_FEATURES, N_FEATURES), 0.001)
+    weights = np.full((GUIDED + 1, GUIDED + 1), 0.001)
     for weight, members in SINGLES + LARGER:
         for member in members:
             weights[member] += weight / len(members)

@@ -1,0 +1,39 @@
+"""A feature of X that is chosen for one partner Y: the function of X that best predicts Y's mean.
+
+What links X and Y through Z tends to have the shape of what links them directly, so one witness
+along that shape sees what a whole group would, on one degree of freedom. The choice rests on the
+regressions' coefficients alone. It never sees a product of residuals, so it costs no level.
+"""
+
+import numpy as np
+
+from akci.stats.basis import Basis
+
+# The features of a value are close to collinear.
+_RIDGE = 0.05
+# Chance alone gives weights near 1. Far smaller ones are rounding, and would point anywhere.
+_LEAST_WEIGHT = 0.01
+
+
+def guides(values: np.ndarray, basis: Basis) -> tuple[np.ndarray, np.ndarray]:
+    """Regress between `values` (blocks, features, rows) and the basis, in both directions.
+
+    Returns the weights with which the features predict each basis function, (blocks, features,
+    terms), and the first feature's coefficients on the basis, (blocks, terms). Both leave out the
+    constant.
+    """
+    count, width, n = values.shape
+    coefficients = (values.reshape(-1, n) @ basis.functions.T).reshape(count, width, -1)
+    means = coefficients[..., :1].astype(float)
+    covariance = (np.vecdot(values[:, None], values[:, :, None]) - means * means.mT) / n
+    variances = covariance.reshape(count, -1)[:, :: width + 1]
+    variances += _RIDGE * variances + 1e-6
+    coefficients[..., 0] = 0
+    return np.linalg.solve(covariance, coefficients).astype(np.float32), coefficients[:, 0]
+
+
+def guided_weights(guide: np.ndarray, partner_mean: np.ndarray) -> np.ndarray:
+    """Each feature's weight, at most 1 in size, along the last axis."""
+    weights = (guide @ partner_mean[..., None])[..., 0]
+    largest = np.abs(weights).max(axis=-1, keepdims=True)
+    return weights * (largest > _LEAST_WEIGHT) / np.maximum(largest, _LEAST_WEIGHT)
