@@ -6,7 +6,8 @@ from unittest.mock import patch
 
 import pandas as pd
 
-from akci.graphs.cpdag import cpdag_of
+from akci.graphs.cpdag import apply_meek_rules, cpdag_of
+from akci.graphs.orientation import arc
 from akci.graphs.scores import score
 from akci.oracle import Oracle
 from akci.search import colliders, pc
@@ -18,13 +19,20 @@ from akci.simulation import FAMILIES, simulate
 def rule(strength):
     """Orient the triples to which `strength` gives a positive number, largest first."""
 
-    def orient(inquiry, graph, point):
+    def orient(inquiry, graph):
         rated = [(strength(inquiry, graph, *t), t) for t in graph.unshielded_triples()]
         for value, (a, middle, b) in sorted(rated, reverse=True):
             if value > 0:
-                graph.apply("", point(a, middle), point(b, middle))
+                graph.apply("", arc(a, middle), arc(b, middle))
+        apply_meek_rules(graph)
 
     return orient
+
+
+def each_alone(inquiry, graph):
+    found = colliders.find_colliders(inquiry, graph.unshielded_triples())
+    colliders.draw_colliders(graph, found, arc)
+    apply_meek_rules(graph)
 
 
 def pvalues(inquiry, a, b, sets):
@@ -49,7 +57,8 @@ def largest_pvalue(inquiry, graph, a, middle, b):
 
 
 RULES = {
-    "akci's": colliders.orient_colliders,
+    "akci's": pc.orient,
+    "each triple alone": each_alone,
     "recorded set alone": rule(recorded_set),
     "dependent at alpha with the middle": rule(must_open),
     "largest p-value of all sets": rule(largest_pvalue),
@@ -61,7 +70,7 @@ def measure(problems):
     for table, dag in problems:
         oracle = Oracle(table)
         for name, orient in RULES.items():
-            with patch.object(pc, "orient_colliders", orient):
+            with patch.object(pc, "orient", orient):
                 result = discover(table, test=oracle, n_jobs=1)
             rows.append((name, score(result.graph, cpdag_of(dag))["shd"], result.n_questions))
     return pd.DataFrame(rows, columns=["rule", "shd", "questions"]).groupby("rule").mean().round(2)

@@ -1,16 +1,15 @@
 """The first marks on a skeleton: the user's knowledge, and then colliders, strongest first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from akci.graphs.marks import CIRCLE
 from akci.graphs.orientation import Change, Orientation, arc
+from akci.search.agreement import Triple
 from akci.search.inquiry import Inquiry, dependence, pair_of, question
 from akci.search.knowledge import Constraints
 from akci.stats.answer import CIResult
-
-Triple = tuple[int, int, int]
 
 # `arc` where every cause is observed, and `head` where one may be hidden.
 Pointer = Callable[[int, int], Change]
@@ -34,13 +33,16 @@ def orient_knowledge(
     return graph
 
 
-def orient_colliders(inquiry: Inquiry, graph: Orientation, point: Pointer) -> None:
-    undecided = [
+def undecided_triples(graph: Orientation) -> list[Triple]:
+    return [
         (a, middle, b)
         for a, middle, b in graph.unshielded_triples()
         if CIRCLE in (graph.marks[a, middle], graph.marks[b, middle])
     ]
-    for a, middle, b in find_colliders(inquiry, undecided):
+
+
+def draw_colliders(graph: Orientation, colliders: Iterable[Triple], point: Pointer) -> None:
+    for a, middle, b in colliders:
         x, z, y = (graph.names[i] for i in (a, middle, b))
         reason = f"{z} is a collider, as it is not in the set that separates {x} and {y}"
         graph.apply(reason, point(a, middle), point(b, middle))

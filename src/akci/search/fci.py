@@ -7,7 +7,12 @@ import numpy as np
 
 from akci.graphs.orientation import Orientation, head
 from akci.graphs.pag import apply_zhang_rules, reachable_steps
-from akci.search.colliders import find_colliders, orient_colliders, orient_knowledge
+from akci.search.colliders import (
+    draw_colliders,
+    find_colliders,
+    orient_knowledge,
+    undecided_triples,
+)
 from akci.search.foreign import Given
 from akci.search.inquiry import Inquiry, pair_of
 from akci.search.knowledge import Constraints
@@ -31,7 +36,7 @@ def run_fci(inquiry: Inquiry, known: Constraints, selection_bias: bool) -> Orien
         return finding.given if finding else None
 
     graph = orient_knowledge(inquiry, adjacent, known, head)
-    orient_colliders(inquiry, graph, head)
+    draw_colliders(graph, find_colliders(inquiry, undecided_triples(graph)), head)
     apply_zhang_rules(graph, separator, selection_bias)
     return graph
 
