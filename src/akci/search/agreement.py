@@ -23,17 +23,20 @@ _REACH = 6
 def agreeing_colliders(
     graph: Orientation, evidence: Mapping[Triple, int], order: Sequence[int]
 ) -> set[Triple]:
-    """The colliders of a DAG whose colliders' `evidence` has a sum that no move can raise.
+    """The colliders of a DAG whose colliders' `evidence` has a locally largest sum.
 
     The search starts from the causal `order`, and leaves the settled edges of `graph` alone.
     """
     dag = _Dag(graph, evidence, order)
-    improved = True
-    while improved:
-        improved = False
-        for a, middle, b in evidence:
-            if dag.is_collider(a, middle, b) != (evidence[a, middle, b] > 0):
-                improved |= dag.improve(a, middle) or dag.improve(b, middle)
+    moved = set(range(len(order)))
+    while moved:
+        disputed = {
+            (end, middle)
+            for (a, middle, b), weight in evidence.items()
+            if dag.is_collider(a, middle, b) != (weight > 0) and moved & {a, middle, b}
+            for end in (a, b)
+        }
+        moved = {node for edge in sorted(disputed) for arc in dag.improve(*edge) for node in arc}
     return {triple for triple in evidence if dag.is_collider(*triple)}
 
 
@@ -53,20 +56,28 @@ class _Dag:
         self._beside: dict[Arc, dict[int, int]] = defaultdict(dict)
         for (a, middle, b), weight in evidence.items():
             self._beside[a, middle][b] = self._beside[b, middle][a] = weight
+        # The sum of that evidence over the parents of the moment.
+        self._support: dict[Arc, int] = defaultdict(int)
+        for child, parents in enumerate(self._parents):
+            for parent in parents:
+                self._count(parent, child, 1)
 
     def is_collider(self, a: int, middle: int, b: int) -> bool:
         return a in self._parents[middle] and b in self._parents[middle]
 
-    def improve(self, a: int, b: int) -> bool:
-        """Reverse this edge and then its best neighbours in turn, and keep the best prefix.
+    def improve(self, a: int, b: int) -> list[Arc]:
+        """Reverse this edge and then its best neighbours in turn. Keep and return the best prefix.
 
         As in Kernighan and Lin's method, early steps may lose, so that a whole chain can turn.
         """
         turned: list[Arc] = []
+        support = self._support
         total = best = kept = 0
         frontier = {self._as_drawn(a, b)} if a in self._free[b] else set()
         while len(turned) < _REACH:
-            by_gain = sorted(((self._gain(*arc), arc) for arc in frontier), reverse=True)
+            by_gain = sorted(
+                [(support[v, u] - support[u, v], (u, v)) for u, v in frontier], reverse=True
+            )
             if not (step := next((s for s in by_gain if not self._has_detour(*s[1])), None)):
                 break
             gain, arc = step
@@ -78,17 +89,14 @@ class _Dag:
             frontier |= {self._as_drawn(u, v) for v in arc for u in self._free[v]} - set(turned)
         for arc in turned[kept:]:
             self._reverse(*arc)
-        return kept > 0
+        return turned[:kept]
 
     def _as_drawn(self, a: int, b: int) -> Arc:
         return (a, b) if a in self._parents[b] else (b, a)
 
-    def _gain(self, parent: int, child: int) -> int:
-        return self._support(child, parent) - self._support(parent, child)
-
-    def _support(self, parent: int, child: int) -> int:
-        beside = self._beside[parent, child]
-        return sum(beside.get(other, 0) for other in self._parents[child])
+    def _count(self, parent: int, child: int, sign: int) -> None:
+        for other, weight in self._beside[parent, child].items():
+            self._support[other, child] += sign * weight
 
     def _has_detour(self, parent: int, child: int) -> bool:
         """Whether another path joins the two, which reversing their arc would make a cycle."""
@@ -101,4 +109,6 @@ class _Dag:
     def _reverse(self, parent: int, child: int) -> Arc:
         self._parents[child].remove(parent)
         self._parents[parent].add(child)
+        self._count(parent, child, -1)
+        self._count(child, parent, 1)
         return child, parent
