@@ -4,6 +4,7 @@ import threading
 from collections.abc import Hashable
 from typing import Any, Literal, NamedTuple, get_args
 
+import numpy as np
 from cachetools import LRUCache
 
 from akci.stats.answer import CIResult
@@ -11,6 +12,7 @@ from akci.stats.answer import CIResult
 # An answer with its key and its place in the store.
 _ANSWER_BYTES = 512
 _ANSWER_SHARE = 0.125
+_LARGE_BLOCK = 30_000_000
 
 Kind = Literal["columns", "regressions"]
 
@@ -31,6 +33,9 @@ class Cache:
     """
 
     def __init__(self, max_bytes: int, table_bytes: int) -> None:
+        # glibc hands freed memory back to the system, to be faulted in again, until it has once
+        # freed a block this large. That would cost a fresh process a tenth of its time.
+        np.empty(_LARGE_BLOCK, np.uint8)
         for_answers = int(max_bytes * _ANSWER_SHARE)
         # Arrays are reused soon or never, and fresh memory is slower than what eviction frees.
         for_arrays = min((max_bytes - for_answers) // 2, max(60 * table_bytes, 32 * 2**20))

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from propcache.api import cached_property
 
 from akci.blas import one_thread
 from akci.cache import Cache, CacheInfo

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Container, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import joblib
@@ -22,6 +23,9 @@ Answered = tuple[Given, list[Pair], list[CIResult | None]]
 _ROWS_FOR_THREADS = 20_000
 # The seconds of work ahead that repay starting each kind of worker.
 _WORTH_STARTING = {"threads": 0.2, "processes": 6.0}
+# Short batches travel together until they take this many seconds, to be worth the trip. joblib's
+# own grouping is ten times longer, so its workers would run far ahead, on pairs already settled.
+_TASK_SECONDS = {"threads": 0.0, "processes": 0.03}
 # joblib restarts a process that has grown by 300 MB, taking it for a leak.
 _PROCESS_CACHE_BYTES = 200 * 10**6
 
@@ -44,7 +48,7 @@ class Workers:
         self._spent, self._answered = 0.0, 0
         long = tester.oracle is not None and tester.oracle.table.n_rows >= _ROWS_FOR_THREADS
         # A longer batch is cut up, so that workers can share it and the progress bar moves.
-        self.batch_size = 16 if long else 1_000
+        self.batch_size = 16 if long else 400
         self._prefer = "threads" if long else "processes"
         self._backend, _ = joblib.parallel.get_active_backend(prefer=self._prefer)
         # Asked with a preference for threads, joblib would report one job though none was set.
@@ -73,14 +77,18 @@ class Workers:
             ahead -= len(listed)
             yield given, pairs, results
 
+    @property
+    def _pace(self) -> float:
+        """The seconds that a question has taken so far."""
+        return self._spent / max(self._answered, 1)
+
     def _should_share(self, questions_ahead: int) -> bool:
         if self._n_jobs == 1:
             return False
         if self._parallel is None:
             # The first batches are slow, as they prepare the columns, so the pace is trusted only
             # for four times the questions that it was measured on.
-            pace = self._spent / max(self._answered, 1)
-            if pace * min(questions_ahead, 4 * self._answered) < self._threshold:
+            if self._pace * min(questions_ahead, 4 * self._answered) < self._threshold:
                 return False
             if not self._on_dask and joblib.effective_n_jobs(self._n_jobs) == 1:
                 self._n_jobs = 1
@@ -93,48 +101,66 @@ class Workers:
             holding = on_every_worker(self._backend.client, self._tester)
             self._token = self._stack.enter_context(holding)
         self._parallel = self._stack.enter_context(
-            joblib.Parallel(self._n_jobs, prefer=self._prefer, return_as="generator")
+            joblib.Parallel(
+                self._n_jobs,
+                prefer=self._prefer,
+                return_as="generator",
+                batch_size=1,
+                pre_dispatch="1.5 * n_jobs",
+            )
         )
 
     def _share(self, batches: list[Batch], settled: Container[Pair]) -> Iterator[Answered]:
         shares_memory = getattr(self._backend, "supports_sharedmem", False)
+        if shares_memory:
+            work = partial(_answer, self._tester)
+        elif self._on_dask:
+            work = partial(_answer_on_dask, self._token)
+        else:
+            work = partial(_answer_in_process, self._token, self._tester)
 
         def tasks() -> Iterator[Any]:
+            task: list[Answered] = []
+            size = 0
             for given, listed in batches:
                 pairs = [pair for pair in listed if pair not in settled]
-                if shares_memory:
-                    yield joblib.delayed(_answer)(self._tester, given, pairs, [None] * len(pairs))
-                    continue
-                known = self._tester.recall(pairs, given)
-                if self._on_dask:
-                    yield joblib.delayed(_answer_on_dask)(self._token, given, pairs, known)
-                else:
-                    task = joblib.delayed(_answer_in_process)
-                    yield task(self._token, self._tester, given, pairs, known)
+                task.append((given, pairs, self._tester.recall(pairs, given)))
+                size += len(pairs)
+                if size and not 0 < size * self._pace < _TASK_SECONDS[self._prefer]:
+                    yield joblib.delayed(work)(task)
+                    task, size = [], 0
+            if task:
+                yield joblib.delayed(work)(task)
 
-        for given, pairs, results in self._parallel(tasks()):  # type: ignore[misc]
-            if not shares_memory:
-                self._tester.remember(pairs, given, results)
-            yield given, pairs, results
-
-
-def _answer(
-    tester: Tester, given: Given, pairs: list[Pair], known: list[CIResult | None]
-) -> Answered:
-    unknown = [pair for pair, result in zip(pairs, known, strict=True) if result is None]
-    fresh = iter(tester.test_pairs(unknown, given) if unknown else [])
-    return given, pairs, [result or next(fresh) for result in known]
+        for answered, seconds in self._parallel(tasks()):  # type: ignore[misc]
+            self._spent += seconds
+            for given, pairs, results in answered:
+                self._answered += len(pairs)
+                if not shares_memory:
+                    self._tester.remember(pairs, given, results)
+                yield given, pairs, results
 
 
-def _answer_in_process(token: str, tester: Tester, *batch: Any) -> Answered:
+def _answer(tester: Tester, task: list[Answered]) -> tuple[list[Answered], float]:
+    """The batches with their missing answers filled in, and the seconds that took."""
+    began = time.perf_counter()
+    answered = []
+    for given, pairs, known in task:
+        unknown = [pair for pair, result in zip(pairs, known, strict=True) if result is None]
+        fresh = iter(tester.test_pairs(unknown, given) if unknown else [])
+        answered.append((given, pairs, [result or next(fresh) for result in known]))
+    return answered, time.perf_counter() - began
+
+
+def _answer_in_process(token: str, tester: Tester, task: list[Answered]) -> Any:
     if token not in _resident:
         _resident.clear()
         if oracle := tester.oracle:
             modest = Oracle(oracle.table, cache_bytes=_PROCESS_CACHE_BYTES, **oracle.settings)
             tester = replace(tester, test=modest)
         _resident[token] = tester
-    return _answer(_resident[token], *batch)
+    return _answer(_resident[token], task)
 
 
-def _answer_on_dask(token: str, *batch: Any) -> Answered:
-    return _answer(fetch(token), *batch)
+def _answer_on_dask(token: str, task: list[Answered]) -> Any:
+    return _answer(fetch(token), task)

@@ -7,12 +7,13 @@ come in three rungs, so that a regression can leave out the rungs that it has no
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 from itertools import combinations, islice
 from math import comb
 from operator import mul
 
 import numpy as np
+from propcache.api import cached_property
 from scipy.linalg.lapack import dpotrf, dsyev, dtrtri
 
 from akci.stats.column import Column

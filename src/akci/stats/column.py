@@ -1,9 +1,10 @@
 """One column, prepared once for every question that it takes part in."""
 
 import zlib
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
+from propcache.api import cached_property
 from scipy.special import ndtr, ndtri
 
 # A column whose raw values correlate this well with their normal scores is left on its own scale.
