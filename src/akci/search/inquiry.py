@@ -84,7 +84,7 @@ class Inquiry:
 
     def sweep(self, stage: str, plan: Mapping[Given, list[Pair]]) -> None:
         """Try each set on its pairs, in order, and stop asking about a pair once separated."""
-        for pair, given, result in self._answers(stage, plan, self.separated):
+        for pair, given, result in self._answers(stage, plan, self.separated, self.alpha):
             if result is None:
                 continue
             best = self.weakest.get(pair)
@@ -101,12 +101,16 @@ class Inquiry:
         for pair, given in dict.fromkeys(questions):
             if (pair, given) not in self.answers:
                 plan[given].append(pair)
-        for pair, given, result in self._answers(stage, plan, {}):
+        for pair, given, result in self._answers(stage, plan, {}, alpha=1):
             self.answers[pair, given] = result
         return [self.answers[asked] for asked in questions]
 
     def _answers(
-        self, stage: str, plan: Mapping[Given, list[Pair]], settled: Mapping[Pair, Any]
+        self,
+        stage: str,
+        plan: Mapping[Given, list[Pair]],
+        settled: Mapping[Pair, Any],
+        alpha: float,
     ) -> Iterator[tuple[Pair, Given, CIResult | None]]:
         size = self._workers.batch_size
         batches: list[Batch] = [
@@ -116,7 +120,8 @@ class Inquiry:
         ]
         self._bar.total += sum(map(len, plan.values()))
         self._bar.set_description(stage, refresh=False)
-        for number, (given, pairs, results) in enumerate(self._workers.answer(batches, settled)):
+        answered = self._workers.answer(batches, settled, alpha)
+        for number, (given, pairs, results) in enumerate(answered):
             for pair, result in zip(pairs, results, strict=True):
                 # An answer that a worker found by running ahead is dropped, as if never asked.
                 if pair not in settled:

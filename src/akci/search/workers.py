@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import joblib
 
@@ -18,6 +18,19 @@ from akci.stats.answer import CIResult
 
 Batch = tuple[Given, list[Pair]]
 Answered = tuple[Given, list[Pair], list[CIResult | None]]
+
+
+class _Task(NamedTuple):
+    """Consecutive batches from number `first` on, with the answers that are known already.
+
+    `ended` holds the pairs found separated at level `alpha`, each with its batch's number.
+    """
+
+    first: int
+    batches: list[Answered]
+    alpha: float
+    ended: dict[Pair, int]
+
 
 # From this many rows on, a batch is mostly numpy working without the interpreter's lock.
 _ROWS_FOR_THREADS = 20_000
@@ -59,16 +72,19 @@ class Workers:
         self._threshold = _WORTH_STARTING[self._prefer] if n_jobs is None else 0.0
         self._n_jobs = n_jobs or (-1 if tester.oracle else 1)
 
-    def answer(self, batches: list[Batch], settled: Container[Pair] = ()) -> Iterator[Answered]:
-        """Each batch with its answers, leaving out the pairs in `settled`, which may grow.
+    def answer(
+        self, batches: list[Batch], settled: Container[Pair], alpha: float
+    ) -> Iterator[Answered]:
+        """Each batch with its answers, leaving out the pairs in `settled`.
 
-        Workers run ahead, so they can answer for a pair that has been settled meanwhile.
+        The caller adds a pair to those at its first p-value above `alpha`. Workers run ahead, so
+        they can still answer for it.
         """
         ahead = sum(len(pairs) for _, pairs in batches)
         for start, (given, listed) in enumerate(batches):
             pairs = [pair for pair in listed if pair not in settled]
             if pairs and self._should_share(ahead) and None in self._tester.recall(pairs, given):
-                yield from self._share(batches[start:], settled)
+                yield from self._share(batches[start:], settled, alpha)
                 return
             began = time.perf_counter()
             results = self._tester.test_pairs(pairs, given) if pairs else []
@@ -104,13 +120,15 @@ class Workers:
             joblib.Parallel(
                 self._n_jobs,
                 prefer=self._prefer,
-                return_as="generator",
+                return_as="generator_unordered",
                 batch_size=1,
                 pre_dispatch="1.5 * n_jobs",
             )
         )
 
-    def _share(self, batches: list[Batch], settled: Container[Pair]) -> Iterator[Answered]:
+    def _share(
+        self, batches: list[Batch], settled: Container[Pair], alpha: float
+    ) -> Iterator[Answered]:
         shares_memory = getattr(self._backend, "supports_sharedmem", False)
         if shares_memory:
             work = partial(_answer, self._tester)
@@ -118,41 +136,57 @@ class Workers:
             work = partial(_answer_on_dask, self._token)
         else:
             work = partial(_answer_in_process, self._token, self._tester)
+        # While one slow batch holds up the caller, the workers still learn from the later ones.
+        ended: dict[Pair, int] = {}
 
-        def tasks() -> Iterator[Any]:
-            task: list[Answered] = []
-            size = 0
-            for given, listed in batches:
-                pairs = [pair for pair in listed if pair not in settled]
-                task.append((given, pairs, self._tester.recall(pairs, given)))
+        def tasks() -> Iterator[_Task]:
+            task, size = None, 0
+            for number, (given, listed) in enumerate(batches):
+                task = task or _Task(number, [], alpha, ended if shares_memory else {})
+                pairs = [pair for pair in listed if pair not in settled and pair not in ended]
+                task.batches.append((given, pairs, self._tester.recall(pairs, given)))
                 size += len(pairs)
                 if size and not 0 < size * self._pace < _TASK_SECONDS[self._prefer]:
-                    yield joblib.delayed(work)(task)
-                    task, size = [], 0
+                    yield task
+                    task, size = None, 0
             if task:
-                yield joblib.delayed(work)(task)
+                yield task
 
-        for answered, seconds in self._parallel(tasks()):  # type: ignore[misc]
+        done: dict[int, Answered] = {}
+        due = 0
+        for task, seconds in self._parallel(map(joblib.delayed(work), tasks())):  # type: ignore[misc]
             self._spent += seconds
-            for given, pairs, results in answered:
-                self._answered += len(pairs)
-                if not shares_memory:
+            self._answered += sum(len(pairs) for _, pairs, _ in task.batches)
+            done.update(enumerate(task.batches, task.first))
+            if not shares_memory:
+                ended.update(task.ended)
+                for given, pairs, results in task.batches:
                     self._tester.remember(pairs, given, results)
-                yield given, pairs, results
+            while due in done:
+                yield done.pop(due)
+                due += 1
 
 
-def _answer(tester: Tester, task: list[Answered]) -> tuple[list[Answered], float]:
-    """The batches with their missing answers filled in, and the seconds that took."""
+def _answer(tester: Tester, task: _Task) -> tuple[_Task, float]:
+    """The task with its missing answers filled in, and the seconds that took."""
     began = time.perf_counter()
     answered = []
-    for given, pairs, known in task:
-        unknown = [pair for pair, result in zip(pairs, known, strict=True) if result is None]
-        fresh = iter(tester.test_pairs(unknown, given) if unknown else [])
-        answered.append((given, pairs, [result or next(fresh) for result in known]))
-    return answered, time.perf_counter() - began
+    for number, (given, pairs, results) in enumerate(task.batches, task.first):
+        found = {
+            pair: result
+            for pair, result in zip(pairs, results, strict=True)
+            if task.ended.get(pair, number) >= number
+        }
+        if unknown := [pair for pair, result in found.items() if result is None]:
+            found.update(zip(unknown, tester.test_pairs(unknown, given), strict=True))
+        for pair, result in found.items():
+            if result and result.pvalue > task.alpha:
+                task.ended[pair] = number
+        answered.append((given, list(found), list(found.values())))
+    return task._replace(batches=answered), time.perf_counter() - began
 
 
-def _answer_in_process(token: str, tester: Tester, task: list[Answered]) -> Any:
+def _answer_in_process(token: str, tester: Tester, task: _Task) -> tuple[_Task, float]:
     if token not in _resident:
         _resident.clear()
         if oracle := tester.oracle:
@@ -162,5 +196,5 @@ def _answer_in_process(token: str, tester: Tester, task: list[Answered]) -> Any:
     return _answer(_resident[token], task)
 
 
-def _answer_on_dask(token: str, task: list[Answered]) -> Any:
+def _answer_on_dask(token: str, task: _Task) -> tuple[_Task, float]:
     return _answer(fetch(token), task)
