@@ -155,7 +155,8 @@ def test_ctrl_c_stops_the_command_and_its_worker():
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
     try:
-        while not (busy := [p for p in command.children() if sum(p.cpu_times()[:2]) > 0.5]):
+        # joblib's resource tracker is a child too, and can spend half a second on its imports.
+        while not (busy := [p for p in command.children() if sum(p.cpu_times()[:2]) > 1.5]):
             assert command.poll() is None
             time.sleep(0.05)
         command.send_signal(signal.SIGINT)
