@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -65,7 +66,6 @@ class Oracle:
         self.table: Table = as_table(table, categorical)  # type: ignore[arg-type]
         self._cache_bytes = int(cache_bytes)
         self._cache = Cache(self._cache_bytes, self.table.values.nbytes)
-        self._has_gaps = np.isnan(self.table.values).any(axis=1).tolist()
 
     def __call__(self, x: Names, y: Names, given: Names | None = ()) -> float:
         """The p-value for "x is independent of y given `given`". Each may be several columns."""
@@ -80,7 +80,7 @@ class Oracle:
             if shared := set(a) & set(b):
                 name = self.table.names[min(shared)]
                 raise InputError(f"column {name!r} is in both {where}; take it out of one")
-        (answer,) = self._answer([(min(xs, ys), max(xs, ys))], zs)
+        (answer,) = self._answer([(min(xs, ys), max(xs, ys))], zs, screen=False)
         if answer is None:
             names = ", ".join(repr(self.table.names[i]) for i in xs + ys + zs)
             raise TooFewRowsError(
@@ -90,28 +90,37 @@ class Oracle:
         return answer
 
     def test_pairs(
-        self, pairs: Sequence[tuple[int, int]], given: Iterable[int]
+        self, pairs: Sequence[tuple[int, int]], given: Iterable[int], *, screen: bool = False
     ) -> list[CIResult | None]:
         """Answer many pairs of column positions, given one set, in one batch.
 
         None stands for a question with too few complete rows. That is no sign of independence.
-        """
-        return self._answer([_sides(pair) for pair in pairs], tuple(sorted(given)))
 
-    def recall(self, pair: tuple[int, int], given: Iterable[int]) -> CIResult | None:
+        With `screen`, pairs with different incomplete rows share their early looks. That is
+        quicker, and a p-value below 1e-7 is then another valid bound than `test` gives.
+        """
+        return self._answer([_sides(pair) for pair in pairs], tuple(sorted(given)), screen)
+
+    def recall(
+        self, pair: tuple[int, int], given: Iterable[int], *, screen: bool = False
+    ) -> CIResult | None:
         """The cached answer for these column positions, if there is one."""
-        return self._cache.answer((_sides(pair), tuple(sorted(given))), needed=False)
+        key = _sides(pair), tuple(sorted(given)), screen and self._has_gaps
+        return self._cache.answer(key, needed=False)
 
     def remember(
         self,
         pairs: Sequence[tuple[int, int]],
         given: Iterable[int],
         results: Sequence[CIResult | None],
+        *,
+        screen: bool = False,
     ) -> None:
         """Cache what a copy of this Oracle has answered elsewhere."""
+        context = tuple(sorted(given)), screen and self._has_gaps
         for pair, result in zip(pairs, results, strict=True):
             if result is not None:
-                self._cache.keep_answer((_sides(pair), tuple(sorted(given))), result)
+                self._cache.keep_answer((_sides(pair), *context), result)
 
     def cache_info(self) -> CacheInfo:
         """Hits, misses and bytes held, over columns, factorisations, residuals and answers."""
@@ -173,7 +182,11 @@ class Oracle:
         return Sample(self.table, self._gaps(positions), self._cache, self._seed)
 
     def _gaps(self, positions: Iterable[int]) -> Positions:
-        return tuple(sorted(i for i in positions if self._has_gaps[i]))
+        return tuple(sorted(i for i in positions if self.table.has_gaps[i]))
+
+    @cached_property
+    def _has_gaps(self) -> bool:
+        return any(self.table.has_gaps)
 
     @cached_property
     def _levels(self) -> list[int]:
@@ -189,42 +202,52 @@ class Oracle:
     def _rows_needed(self, given: Positions) -> int:
         return MIN_ROWS + 2 * sum(self._levels[z] - 1 for z in given)
 
-    def _answer(self, questions: Sequence[Sides], given: Positions) -> list[CIResult | None]:
-        answers = {question: self._cache.answer((question, given)) for question in questions}
-        by_gaps: dict[Positions, list[Sides]] = defaultdict(list)
-        for (xs, ys), answer in answers.items():
-            if answer is None:
-                self._check_levels(xs + ys + given)
-                by_gaps[self._gaps(xs + ys + given)].append((xs, ys))
-        for gaps, batch in by_gaps.items():
-            sample = self._sample(gaps)
-            if len(sample.rows) < self._rows_needed(given):
-                continue
+    def _answer(
+        self, questions: Sequence[Sides], given: Positions, screen: bool
+    ) -> list[CIResult | None]:
+        screen = screen and self._has_gaps
+        answers = {q: self._cache.answer((q, given, screen)) for q in questions}
+        if unknown := [question for question, answer in answers.items() if answer is None]:
             with one_thread():
-                fresh = self._compute(sample, batch, given)
-            for question, answer in zip(batch, fresh, strict=True):
+                fresh = self._compute(unknown, given, screen)
+            for question, answer in fresh.items():
                 answers[question] = answer
-                self._cache.keep_answer((question, given), answer)
+                self._cache.keep_answer((question, given, screen), answer)
         return [answers[question] for question in questions]
 
-    def _compute(self, sample: Sample, batch: list[Sides], given: Positions) -> list[CIResult]:
-        if self._paper is None:
-            return sample.answer(batch, given)
-        n = len(sample.rows)
-        return [
-            paper_test_on_columns(
-                [
-                    [(sample.column(i, n), self.table.values[i, sample.rows]) for i in side]
-                    for side in (xs, ys, given)
-                ],
-                self._paper,
-                self._seed,
-            )
-            for xs, ys in batch
-        ]
+    def _compute(
+        self, questions: list[Sides], given: Positions, screen: bool
+    ) -> dict[Sides, CIResult]:
+        """The answers to those questions that have enough complete rows."""
+        self._check_levels({*given, *(i for xs, ys in questions for i in xs + ys)})
+        whole, needed = self._sample(()), self._rows_needed(given)
+        counts = {(xs, ys): whole.count_complete(xs + ys + given) for xs, ys in questions}
+        rows_of = {question: n for question, n in counts.items() if n >= needed}
+        if self._paper is not None:
+            return {q: self._paper_test(self._paper, *q, given) for q in rows_of}
+        answers = whole.settle_obvious(rows_of, given) if screen else {}
+        by_gaps: dict[Positions, dict[Sides, int]] = defaultdict(dict)
+        for (xs, ys), n in rows_of.items():
+            if (xs, ys) not in answers:
+                by_gaps[self._gaps(xs + ys + given)][xs, ys] = n
+        for gaps, batch in by_gaps.items():
+            sample = self._sample(gaps)
+            if not screen:
+                answers |= sample.settle_obvious(batch, given)
+            answers |= sample.answer([q for q in batch if q not in answers], given)
+        return answers
 
-    def _check_levels(self, positions: Positions) -> None:
-        for position in positions:
+    def _paper_test(self, settings: PaperSettings, *sides: Positions) -> CIResult:
+        sample = self._sample(chain(*sides))
+        rows = sample.rows
+        columns = [
+            [(sample.column(i, len(rows)), self.table.values[i, rows]) for i in side]
+            for side in sides
+        ]
+        return paper_test_on_columns(columns, settings, self._seed)
+
+    def _check_levels(self, positions: Iterable[int]) -> None:
+        for position in sorted(positions):
             if not self._is_testable(position):
                 raise InputError(
                     f"column {self.table.names[position]!r} has {self._levels[position]:,} "

@@ -11,6 +11,8 @@ from akci.stats.answer import CIResult
 from akci.stats.basis import Basis, smooth_basis
 from akci.stats.column import Column
 from akci.stats.default import answer_pairs, merge_answers, mixtures
+from akci.stats.gaps import complete_rows, filled
+from akci.stats.grid import Pair
 from akci.stats.residuals import Block, residual_blocks
 from akci.tables.table import Table
 
@@ -24,6 +26,10 @@ _STAGE_GROWTH = 6
 # Columns are residualised together until their features would outgrow the processor's cache.
 _BATCH_CELLS = 60_000
 _HELD_CELLS = 400_000
+# What a look needs of complete rows, where it has incomplete ones too. Misfit shows between
+# neighbours, so they must not be sparse.
+_LEAST_SHARE = 0.25
+_LEAST_ROWS_A_TERM = 10
 
 
 class Sample:
@@ -45,13 +51,33 @@ class Sample:
         return value
 
     def column(self, position: int, n: int) -> Column:
-        """A column on the first `n` of these rows."""
-        values, categorical = self._table.values[position], self._table.categorical[position]
-        return self._cached(
-            "columns",
-            (n, position),
-            lambda: Column(values.take(self.rows[:n]), categorical, self._seed),
-        )
+        """A column on the first `n` of these rows, with any gaps of its own filled."""
+
+        def build() -> Column:
+            values = self._table.values[position].take(self.rows[:n])
+            values = filled(values) if self._gappy((position,)) else values
+            return Column(values, self._table.categorical[position], self._seed)
+
+        return self._cached("columns", (n, position), build)
+
+    def _gappy(self, positions: Iterable[int]) -> list[int]:
+        """The columns that may be missing on some of these rows."""
+        return [i for i in positions if self._table.has_gaps[i] and i not in self._gaps]
+
+    def count_complete(self, positions: Iterable[int]) -> int:
+        gappy, n = self._gappy(positions), len(self.rows)
+        return int(np.count_nonzero(self._observed(gappy, n))) if gappy else n
+
+    def _observed(self, positions: Iterable[int], n: int) -> np.ndarray:
+        """Which of the first `n` rows are complete for these columns."""
+        complete = np.ones(n, bool)
+        for i in self._gappy(positions):
+            complete &= self._present(i)[:n]
+        return complete
+
+    def _present(self, position: int) -> np.ndarray:
+        values = self._table.values[position]
+        return self._cached("columns", (position,), lambda: ~np.isnan(values).take(self.rows))
 
     def basis(self, given: Positions, n: int) -> Basis:
         return self._cached(
@@ -76,47 +102,84 @@ class Sample:
                 )
         return found
 
-    def answer(self, questions: Sequence[Sides], given: Positions) -> list[CIResult]:
-        """The default test's answers. Quick looks, on subsamples first, settle the obvious ones."""
+    def settle_obvious(self, rows_of: dict[Sides, int], given: Positions) -> dict[Sides, CIResult]:
+        """The answers that quick looks find, on subsamples first. Rows may be incomplete.
+
+        `rows_of` holds the questions, each with its number of complete rows.
+        """
         answers: dict[Sides, CIResult] = {}
-        basis = None
-        for n, quick in _looks(len(self.rows)):
-            unsettled = [question for question in questions if question not in answers]
-            # On a long table, only a few variables' blocks are held at a time.
-            for batch in _batches(unsettled, _HELD_CELLS // n):
-                basis = basis if basis and basis.n == n else self.basis(given, n)
-                answers.update(self._look(batch, given, basis, quick))
-        return [answers[question] for question in questions]
+        for n in _looks(len(self.rows)):
+            if not (unsettled := [question for question in rows_of if question not in answers]):
+                break
+            basis = self.basis(given, n)
+            gappy = [q for q in unsettled if rows_of[q] < len(self.rows)]
+            whole = [q for q in unsettled if rows_of[q] == len(self.rows)]
+            for paired in chain(
+                self._shared_pairs(whole, given, basis, quick=True),
+                self._own_pairs(gappy, given, basis),
+            ):
+                answers.update(self._look(paired, basis, rows_of, last=False))
+        return answers
+
+    def answer(self, questions: Sequence[Sides], given: Positions) -> dict[Sides, CIResult]:
+        """The answers of the last look, for questions that are complete on these rows."""
+        answers: dict[Sides, CIResult] = {}
+        if rows_of := dict.fromkeys(questions, len(self.rows)):
+            basis = self.basis(given, len(self.rows))
+            for paired in self._shared_pairs(questions, given, basis, quick=False):
+                answers.update(self._look(paired, basis, rows_of, last=True))
+        return answers
+
+    def _shared_pairs(
+        self, questions: Sequence[Sides], given: Positions, basis: Basis, *, quick: bool
+    ) -> Iterator[dict[Sides, list[Pair]]]:
+        """Each question's pairs of blocks. On a long table only a few are held at a time."""
+        for batch in _batches(questions, _HELD_CELLS // basis.n):
+            sides = dict.fromkeys(side for question in batch for side in question)
+            blocks = self.blocks(sorted(set().union(*sides)), given, basis, quick=quick)
+            parts = {side: [block for i in side for block in blocks[i]] for side in sides}
+            for side in sides:
+                if len(side) > 1:
+                    mixed = mixtures([blocks[i][0].column for i in side], self._seed)
+                    parts[side] += chain(*residual_blocks(mixed, basis, quick=quick))
+            yield {(a, b): list(product(parts[a], parts[b])) for a, b in batch}
+
+    def _own_pairs(
+        self, questions: Sequence[Sides], given: Positions, basis: Basis
+    ) -> Iterator[dict[Sides, list[Pair]]]:
+        """Quick blocks on each question's complete rows, for plain questions that have enough."""
+        n = basis.n
+        least = max(_LEAST_SHARE * n, _LEAST_ROWS_A_TERM * len(basis.functions))
+        plain = [(xs, ys) for xs, ys in questions if len(xs) == len(ys) == 1]
+        for listed in _batches(plain, _BATCH_CELLS // (2 * n)):
+            masks = {(xs, ys): self._observed(xs + ys + given, n) for xs, ys in listed}
+            if batch := [q for q in listed if np.count_nonzero(masks[q]) >= least]:
+                complete = complete_rows(basis, np.array([masks[q] for q in batch]))
+                columns = [self.column(i, n) for xs, ys in batch for i in xs + ys]
+                twice = complete.take(np.arange(len(columns)) // 2)
+                blocks = iter(residual_blocks(columns, basis, quick=True, complete=twice))
+                yield {q: list(product(next(blocks), next(blocks))) for q in batch}
 
     def _look(
-        self, questions: Sequence[Sides], given: Positions, basis: Basis, quick: bool
+        self, paired: dict[Sides, list[Pair]], basis: Basis, rows_of: dict[Sides, int], last: bool
     ) -> Iterator[tuple[Sides, CIResult]]:
         """The questions that one look settles, with their answers."""
-        sides = dict.fromkeys(side for question in questions for side in question)
-        blocks = self.blocks(sorted(set().union(*sides)), given, basis, quick=quick)
-        parts = {side: [block for position in side for block in blocks[position]] for side in sides}
-        for side in sides:
-            if len(side) > 1:
-                mixed = mixtures([blocks[position][0].column for position in side], self._seed)
-                parts[side] += chain(*residual_blocks(mixed, basis, quick=quick))
-        pairs = [list(product(parts[a], parts[b])) for a, b in questions]
         found = chain.from_iterable(
-            answer_pairs(batch, basis, self._seed, last_look=not quick)
-            for batch in _batches(list(chain(*pairs)), _HELD_CELLS // basis.n)
+            answer_pairs(batch, basis, self._seed, last_look=last)
+            for batch in _batches(list(chain(*paired.values())), _HELD_CELLS // basis.n)
         )
-        for question, own in zip(questions, pairs, strict=True):
-            if answer := merge_answers(list(islice(found, len(own))), len(self.rows)):
+        for question, pairs in paired.items():
+            if answer := merge_answers(list(islice(found, len(pairs))), rows_of[question]):
                 yield question, answer
 
 
-def _looks(total: int) -> Iterator[tuple[int, bool]]:
-    """The rows of each look at a question, and whether it is a quick one."""
+def _looks(total: int) -> Iterator[int]:
+    """The rows of each quick look at a question."""
     n = _FIRST_STAGE
     while 3 * n <= total:
-        yield n, True
+        yield n
         n *= _STAGE_GROWTH
-    yield total, True
-    yield total, False
+    yield total
 
 
 def _batches(items: Sequence[Any], size: int) -> list[Sequence[Any]]:

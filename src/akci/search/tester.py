@@ -42,17 +42,22 @@ class Tester:
     def oracle(self) -> Oracle | None:
         return self.test if isinstance(self.test, Oracle) else None
 
+    @property
+    def _options(self) -> dict[str, bool]:
+        # Most of a search's answers are overwhelming, and it has no use for their last digits.
+        return {"screen": True} if self.oracle else {}
+
     def test_pairs(self, pairs: Sequence[Pair], given: Given) -> list[CIResult | None]:
-        return self.test.test_pairs(*self._translate(pairs, given))
+        return self.test.test_pairs(*self._translate(pairs, given), **self._options)
 
     def recall(self, pairs: Sequence[Pair], given: Given) -> list[CIResult | None]:
         pairs, given = self._translate(pairs, given)
-        return [self.test.recall(pair, given) for pair in pairs]
+        return [self.test.recall(pair, given, **self._options) for pair in pairs]
 
     def remember(
         self, pairs: Sequence[Pair], given: Given, results: Sequence[CIResult | None]
     ) -> None:
-        self.test.remember(*self._translate(pairs, given), results)
+        self.test.remember(*self._translate(pairs, given), results, **self._options)
 
     def in_use(self) -> AbstractContextManager[None]:
         """Set up once for a whole search what each batch would otherwise set up for itself."""

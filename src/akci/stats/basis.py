@@ -17,6 +17,7 @@ from propcache.api import cached_property
 from scipy.linalg.lapack import dpotrf, dsyev, dtrtri
 
 from akci.stats.column import Column
+from akci.stats.products import CHUNK_ROWS
 
 # A term is a tuple of factors, each (position in Z, index of that column's function).
 Term = tuple[tuple[int, int], ...]
@@ -25,8 +26,6 @@ Term = tuple[tuple[int, int], ...]
 _RIDGE = 1e-9
 # The most numbers in a basis beyond its linear terms: half a gigabyte.
 MAX_ENTRIES = 128_000_000
-# Work on a long table goes through this many rows at a time, which the processor's cache holds.
-CHUNK_ROWS = 2**15
 # The rows in the shortest run of neighbours.
 RUN = 4
 _CURVE_COLUMNS = 7
@@ -125,7 +124,7 @@ def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     gram = np.zeros((len(functions),) * 2)
     for start in range(0, functions.shape[1], CHUNK_ROWS):
         precise = functions[:, start : start + CHUNK_ROWS].astype(np.float64)
-        gram += precise @ precise.T
+        gram += np.dot(precise, precise.T)
     ridge = _RIDGE * functions.shape[1]
     gram.flat[:: len(gram) + 1] += ridge
     whitener = dtrtri(dpotrf(gram, lower=True)[0], lower=True)[0]

@@ -52,7 +52,7 @@ class Column:
         self.has_ties = self.discrete or self.counts.max() > _ATOM_SHARE * self.n
         self._seed = seed
         # On a long table memory is scarcer than the time to compute a wave again.
-        self._kept_waves = _KEPT_WAVES if self.n < 50_000 else 0
+        self._kept_waves = _KEPT_WAVES if self.n < 250_000 else 0
         self.fingerprint = zlib.crc32(self.levels.tobytes())
 
         if self.n_levels == 1:

@@ -7,6 +7,7 @@ import numpy as np
 
 from akci.stats.features import GUIDED, N_FEATURES, ODD
 from akci.stats.guide import guided_weights
+from akci.stats.products import inner
 from akci.stats.residuals import Block
 from akci.stats.weights import WITNESS_WEIGHTS
 
@@ -65,15 +66,14 @@ def witness_grid(pairs: Sequence[Pair]) -> Grid:
     sums = np.zeros((3, len(pairs), size, size), np.float32)
     totals, squares, floors = sums[..., :width, :width]
     for i, (x, y) in enumerate(pairs):
-        # For so few rows, separate dot products are quicker than one matrix product.
-        np.vecdot(x.features[:, None], y.features, out=totals[i])
-        np.vecdot(squared[x][:, None], squared[y], out=squares[i])
+        totals[i], squares[i] = inner(x.features, y.features), inner(squared[x], squared[y])
         np.matmul(x.variances, y.variances.T, out=floors[i])
-    floors *= _FLOOR
+    shares = np.array([x.share for x, _ in pairs])
+    floors *= (_FLOOR / shares)[:, None, None]
     if size > width:
         _add_guided(sums[..., ODD], pairs)
         _add_guided(sums[..., ODD, :], [(y, x) for x, y in pairs])
-    unspent = np.array([1 - min(x.size, y.size) / x.column.n for x, y in pairs])
+    unspent = 1 - np.array([min(x.size, y.size) / x.column.n for x, y in pairs]) / shares
     return Grid(sums[0], sums[1], sums[2], unspent)
 
 
@@ -85,7 +85,7 @@ def _add_guided(sums: np.ndarray, pairs: Sequence[Pair]) -> None:
     for i, (x, y) in enumerate(pairs):
         witness = weights[i] @ x.features
         witness *= y.features[ODD]
-        sums[1, i, GUIDED] = witness @ witness
+        sums[1, i, GUIDED] = np.dot(witness, witness)
     sums[0, :, GUIDED] = np.vecdot(weights, sums[0, :, :GUIDED])
     # It falls as far short of its floor as its parts do.
     squares, floors = np.vecdot(weights * weights, sums[1:, :, :GUIDED])

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import CHUNK_ROWS, Basis
+from akci.stats.basis import Basis
 from akci.stats.features import LINE, N_KERNELS, ODD
 from akci.stats.grid import Grid, Pair
 from akci.stats.null_law import tail_probability
-from akci.stats.regression import row_means
+from akci.stats.products import CHUNK_ROWS, inner, row_means
 from akci.stats.strata import stratified_statistics
 from akci.stats.weights import (
     CATEGORY_DISCOUNT,
@@ -90,7 +90,9 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
         np.maximum(np.array([pair[side].variances[ODD] for pair in pairs]) @ linear, 0)
         for side in (0, 1)
     )
-    reach = (x_profile * y_profile) @ squared.T / (np.vecdot(x_profile, y_profile)[:, None] + 1e-30)
+    reach = inner(x_profile * y_profile, squared) / (
+        np.vecdot(x_profile, y_profile)[:, None] + 1e-30
+    )
     # Where neither variable has any noise, residuals are pure misfit and must not be singled out.
     reach = np.maximum(reach, _LEAST_REACH * row_means(squared).T)
 
@@ -98,8 +100,8 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
     totals, squares, floors = (
         np.concatenate([array[:, _SINGLE_X, _SINGLE_Y], modulated], axis=1)
         for array, modulated in (
-            (grid.totals, odd @ modulators.T),
-            (grid.squares, (odd * odd) @ squared[N_KERNELS:].T),
+            (grid.totals, inner(odd, modulators)),
+            (grid.squares, inner(odd * odd, squared[N_KERNELS:])),
             (grid.floors, grid.floors[:, ODD, ODD, None] * reach[:, N_KERNELS:]),
         )
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from akci.stats.basis import MAX_ENTRIES, Basis, orthonormalised
 from akci.stats.misfit import run_length, run_sums
+from akci.stats.products import inner
 
 # Work grows with rows × terms², so more terms than this would make a hard table take hours.
 _MAX_TERMS = 224
@@ -60,7 +61,7 @@ class GrowingFit:
         return Basis(self.columns, self.functions, self._rungs, trusted)
 
     def _outside(self, rows: np.ndarray) -> np.ndarray:
-        return rows - (rows @ self.functions.T) @ self.functions
+        return rows - inner(rows, self.functions) @ self.functions
 
     def _set_residuals(self, residuals: np.ndarray) -> None:
         self.residuals = residuals
@@ -74,7 +75,7 @@ class GrowingFit:
         if not len(new):
             return Offer(0.0, 0.0, 0)
         residuals, free = self._standardised, self.n - self.size
-        coefficients = residuals @ new.T
+        coefficients = inner(residuals, new)
         # Weighted by leverage, since terms that live where the noise is large explain more of it.
         chance = (residuals**2 @ np.einsum("ij,ij->j", new, new)).sum() * self.n / free
         score = ((coefficients**2).sum() / max(chance, len(new)) - 1) * np.sqrt(len(new))
@@ -85,7 +86,7 @@ class GrowingFit:
             new = orthonormalised(self._outside(new))[0]
             self._storage[self.size : self.size + len(new)] = new
             self.size += len(new)
-            self._set_residuals(self.residuals - (self.residuals @ new.T) @ new)
+            self._set_residuals(self.residuals - inner(self.residuals, new) @ new)
         return offer
 
     def drift(self, order: np.ndarray) -> float:

@@ -16,8 +16,6 @@ from akci.stats.grid import Grid, Pair, feature
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
 # time, so the bar is low. It rises with the walks tried, and for a misfit that hides dependence.
 _VISIBLE = 2.0
-# The standard error of a bias that is read off the shortest runs.
-_NOISE = (RUN - 1) ** -0.5
 # A misfit that gives a witness a larger z-score than this shows along the shared walks.
 _CLOSE_LOOK = 8.0
 
@@ -41,7 +39,7 @@ def possible_bias(
     longer = max(run_length(basis.n) // RUN, 2)
     # Each pair's agreement along each walk, within short and within long runs.
     agreement = [np.vecdot(sums[:, 0], sums[:, 1]) for sums in (short, run_sums(short, longer))]
-    neighbours = np.sqrt([[RUN - 1], [RUN * longer - 1]])
+    neighbours = np.sqrt([[RUN - 1], [RUN * longer - 1]] * np.array([x.share for x, _ in pairs]))
     signs = (np.array(agreement) - total) * (np.sign(total) / np.sqrt(square))
     along, against = signs.max(axis=2) / neighbours, -signs.min(axis=2) / neighbours
 
@@ -49,10 +47,10 @@ def possible_bias(
     # On few rows a misfit can matter before it shows, so running out of terms is sign enough.
     visible |= [x.cramped and y.cramped for x, y in pairs]
     if visible.any():
-        bias = (along / neighbours).max(axis=0, initial=_NOISE)
-        found[places] = visible * (
-            _with_fine_part(bias, basis.n) + _unseen(basis) * (bias - _NOISE)
-        )
+        # The standard error of a bias that is read off the shortest runs.
+        noise = 1 / neighbours[0]
+        bias = np.maximum((along / neighbours).max(axis=0), noise)
+        found[places] = visible * (_with_fine_part(bias, basis.n) + _unseen(basis) * (bias - noise))
     return found
 
 

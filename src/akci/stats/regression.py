@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.basis import Basis
+from akci.stats.gaps import Complete
+from akci.stats.products import inner, row_means
 
 # Terms cost a share terms/rows of the power, so this many rows a term are as good as free.
 _ROWS_PER_FREE_TERM = 40
@@ -22,19 +24,28 @@ class Fit(NamedTuple):
     cramped: np.ndarray
 
 
-def regress(basis: Basis, targets: np.ndarray) -> Fit:
-    """Fit each row of `targets` on the rungs up to the last one that it needs."""
+def regress(basis: Basis, targets: np.ndarray, complete: Complete | None = None) -> Fit:
+    """Fit each row of `targets` on the rungs up to the last one that it needs.
+
+    With `complete`, each is fitted on every rung and on its own rows, and is left 0 on the others.
+    """
     functions = basis.functions
-    coefficients = targets @ functions.T
+    coefficients = inner(targets if complete is None else targets * complete.rows, functions)
     sizes = np.full(len(targets), len(functions))
     cramped = np.zeros(len(targets), bool)
-    if basis.trusted is None and len(functions) * _ROWS_PER_FREE_TERM > basis.n:
+    if complete is not None:
+        coefficients = (complete.inverses @ coefficients[..., None])[..., 0].astype(np.float32)
+        cramped = sizes * _ROWS_PER_FREE_TERM > complete.shares * basis.n
+    elif basis.trusted is None and len(functions) * _ROWS_PER_FREE_TERM > basis.n:
         sizes = _terms_needed(basis, coefficients, np.vecdot(targets, targets))
         coefficients *= np.arange(len(functions)) < sizes[:, None]
         costly = sizes * _ROWS_PER_FREE_TERM > 2 * basis.n
         cramped = (sizes > basis.rungs[0]) & (costly | (sizes == len(functions)))
     fitted = coefficients @ functions
-    return Fit(np.subtract(targets, fitted, out=fitted), sizes, cramped)
+    residuals = np.subtract(targets, fitted, out=fitted)
+    if complete is not None:
+        residuals *= complete.rows
+    return Fit(residuals, sizes, cramped)
 
 
 def _terms_needed(basis: Basis, coefficients: np.ndarray, total: np.ndarray) -> np.ndarray:
@@ -57,7 +68,7 @@ def noise_scale(basis: Basis, residuals: np.ndarray) -> np.ndarray:
     size = np.abs(residuals)
     logs = np.log(size + (0.5 * row_means(size) + np.float32(1e-12)))
     rungs = basis.rungs[:2]
-    coefficients = logs @ basis.functions[: rungs[-1]].T
+    coefficients = inner(logs, basis.functions[: rungs[-1]])
     noise = (np.vecdot(logs, logs) - coefficients[:, 0] ** 2) / basis.n
     coefficients[:, 0] = 0
     for start, stop in pairwise((1, *rungs)):
@@ -69,8 +80,3 @@ def noise_scale(basis: Basis, residuals: np.ndarray) -> np.ndarray:
     np.exp(scale.clip(-1.5, 2), out=scale)
     scale *= 1.25 * row_means(size / scale) + np.float32(1e-12)
     return scale
-
-
-def row_means(rows: np.ndarray) -> np.ndarray:
-    """Means along the last axis, kept as an axis. A matrix product is several times quicker."""
-    return rows @ np.full((rows.shape[-1], 1), 1 / rows.shape[-1], np.float32)

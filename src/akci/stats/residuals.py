@@ -25,8 +25,10 @@ from akci.stats.features import (
     noise_features,
     tied_features,
 )
+from akci.stats.gaps import Complete
 from akci.stats.guide import guides
-from akci.stats.regression import noise_scale, regress, row_means
+from akci.stats.products import inner, row_means
+from akci.stats.regression import noise_scale, regress
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
 _DETERMINED = 1e-9
@@ -39,28 +41,30 @@ class Block:
     """The residuals of one variable, or of a few levels of a category, given one set.
 
     Attributes:
-        part: Which of its column's blocks this is. Only a category has more than one.
         features: Shape (features, rows). Each has unit variance, or is zero because the variable
             has no such feature.
         target: The variable on the scale on which its mean was regressed.
         size: The number of terms in that regression.
         cramped: It needed nonlinear terms, and more of them than so few rows can spare.
+        share: The share of the rows that are complete. On the others the features are zero.
         variances: Each squared feature's coefficients on the first rung.
         guide: The weights with which the features predict each basis function.
         mean: The variable's own coefficients on the basis. A quick block has neither.
         all_levels: For a category of several blocks, the features of the levels in all of them.
+        part: Which of those blocks this is.
     """
 
     column: Column
-    part: int
     features: np.ndarray
     target: np.ndarray
     size: int
     cramped: bool
+    share: float
     variances: np.ndarray
     guide: np.ndarray
     mean: np.ndarray
     all_levels: np.ndarray | None = None
+    part: int = 0
 
     @property
     def nbytes(self) -> int:
@@ -68,32 +72,42 @@ class Block:
         return rows * self.target.nbytes
 
 
-def residual_blocks(columns: Sequence[Column], basis: Basis, *, quick: bool) -> list[list[Block]]:
+def residual_blocks(
+    columns: Sequence[Column], basis: Basis, *, quick: bool, complete: Complete | None = None
+) -> list[list[Block]]:
     """The blocks of each column, from a few matrix products that they all share.
 
-    `quick` blocks hold only the first features.
+    `quick` blocks hold only the first features, and only they can keep to `complete` rows.
     """
     width = N_QUICK if quick else N_FEATURES
-    blocks: dict[Column, list[Block]] = {column: [] for column in columns}
-    found = []
-    if continuous := [column for column in blocks if not column.has_ties]:
-        found += _continuous_blocks(continuous, basis, width)
-    if tied := [(c, part[:width]) for c in blocks if c.has_ties for part in tied_features(c)]:
-        owners, features = [c for c, _ in tied], np.array([part for _, part in tied])
-        found += _finish(owners, features, None if quick else features[:, OF_VALUE], basis)
-    for block in found:
-        blocks[block.column].append(block)
-    for parts in blocks.values():
+    blocks: list[list[Block]] = [[] for _ in columns]
+    if owners := [i for i, column in enumerate(columns) if not column.has_ties]:
+        own = [columns[i] for i in owners]
+        found = _continuous_blocks(own, basis, width, complete and complete.take(owners))
+        for i, block in zip(owners, found, strict=True):
+            blocks[i].append(block)
+    if tied := [
+        (i, f[:width]) for i, c in enumerate(columns) if c.has_ties for f in tied_features(c)
+    ]:
+        owners, features = [i for i, _ in tied], np.array([part for _, part in tied])
+        own, values = [columns[i] for i in owners], None if quick else features[:, OF_VALUE]
+        found = _finish(own, features, values, basis, complete and complete.take(owners))
+        for i, block in zip(owners, found, strict=True):
+            blocks[i].append(block)
+    for parts in blocks:
         if len(parts) > 1 and not quick:
             levels = np.vstack([part.features[-N_KERNELS:] for part in parts])
-            parts[:] = [replace(part, all_levels=levels) for part in parts]
-    return [blocks[column] for column in columns]
+            parts[:] = [replace(part, part=i, all_levels=levels) for i, part in enumerate(parts)]
+    return blocks
 
 
-def _continuous_blocks(columns: Sequence[Column], basis: Basis, width: int) -> list[Block]:
+def _continuous_blocks(
+    columns: Sequence[Column], basis: Basis, width: int, complete: Complete | None
+) -> list[Block]:
     """Features of each column's residual, valid since X ⟂ Y | Z iff X - f(Z) ⟂ Y - g(Z) | Z."""
     candidates = np.array([c.raw for c in columns] + [c.scaled for c in columns if c.rescaled])
-    fit = regress(basis, candidates)
+    owners = [*range(len(columns)), *(i for i, c in enumerate(columns) if c.rescaled)]
+    fit = regress(basis, candidates, complete and complete.take(owners))
     extra = count(len(columns))
     scaled = np.array([next(extra) if c.rescaled else i for i, c in enumerate(columns)])
     chosen = _likelier_scale(columns, fit.residuals, scaled)
@@ -101,8 +115,9 @@ def _continuous_blocks(columns: Sequence[Column], basis: Basis, width: int) -> l
 
     features = np.empty((len(columns), width, basis.n), np.float32)
     # Normal scores tame heavy tails, but they bend a close fit on the raw scale out of additivity.
-    loose = np.vecdot(fit.residuals, fit.residuals) > _LOOSE_FIT * basis.n
-    tame = np.where(loose[scaled], scaled, chosen)
+    left = np.vecdot(fit.residuals, fit.residuals) / basis.n
+    loose = left[scaled] > _LOOSE_FIT * (complete.shares if complete else 1)
+    tame = np.where(loose, scaled, chosen)
     features[:, LINE] = fit.residuals[tame]
     # The square of the value, less that of its fit.
     features[:, SQUARE] = features[:, LINE] * (2 * candidates[tame] - features[:, LINE])
@@ -123,9 +138,9 @@ def _continuous_blocks(columns: Sequence[Column], basis: Basis, width: int) -> l
             kernels(targets - residuals, locations, blur=scale),
             out=features[:, -N_KERNELS:],
         )
-    features[np.vecdot(residuals, residuals) < _DETERMINED * basis.n] = 0
+    features[left[chosen] < _DETERMINED] = 0
     mean_fit = targets, fit.sizes[chosen], fit.cramped[chosen]
-    return _finish(columns, features, values, basis, mean_fit)
+    return _finish(columns, features, values, basis, complete, mean_fit)
 
 
 def _likelier_scale(
@@ -147,6 +162,7 @@ def _finish(
     features: np.ndarray,
     values: np.ndarray | None,
     basis: Basis,
+    complete: Complete | None,
     mean_fit: tuple[np.ndarray, ...] | None = None,
 ) -> list[Block]:
     """Regress `features` (blocks, features, rows) on the basis, and scale what is left.
@@ -158,7 +174,8 @@ def _finish(
     if basis.trusted is not None:
         features -= features @ (basis.trusted / (basis.trusted.sum() + 1e-30))[:, None]
         features *= basis.trusted
-    fit = regress(basis, features.reshape(-1, basis.n))
+    owners = np.arange(len(columns)).repeat(features.shape[1])
+    fit = regress(basis, features.reshape(-1, basis.n), complete and complete.take(owners))
     sizes, cramped = (
         mean_fit[1:] if mean_fit else (fit.sizes[:: features.shape[1]], np.zeros(len(columns)))
     )
@@ -169,7 +186,7 @@ def _finish(
     varies = variance > _DETERMINED * np.vecdot(features, features)
     units = varies / np.sqrt(variance / basis.n + 1e-30)
     squares = np.square(left, out=features).reshape(-1, basis.n)
-    variances = (squares @ basis.functions[: basis.rungs[0]].T).reshape(*units.shape, -1)
+    variances = inner(squares, basis.functions[: basis.rungs[0]]).reshape(*units.shape, -1)
     variances *= units[..., None] ** 2
     guide = np.zeros((*units.shape, 0 if values is None else len(basis.functions)), np.float32)
     mean = guide[:, 0]
@@ -182,11 +199,11 @@ def _finish(
     return [
         Block(
             column,
-            i - columns.index(column),
             left[i] * units[i, :, None],
             targets[i].copy(),
             int(sizes[i]),
             bool(cramped[i]),
+            complete.shares[i] if complete else 1.0,
             variances[i],
             guide[i],
             mean[i],

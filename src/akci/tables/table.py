@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,11 @@ class Table:
     @property
     def n_rows(self) -> int:
         return self.values.shape[1]
+
+    @cached_property
+    def has_gaps(self) -> list[bool]:
+        """For each column, whether a value is missing."""
+        return np.isnan(self.values).any(axis=1).tolist()
 
     def position(self, name: Hashable) -> int:
         return find_name(name, self.names)
