@@ -7,10 +7,9 @@ come in three rungs, so that a regression can leave out the rungs that it has no
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import combinations, islice
 from math import comb
-from operator import mul
 
 import numpy as np
 from propcache.api import cached_property
@@ -114,8 +113,13 @@ def evaluate(terms: Sequence[Term], columns: Sequence[Column], n: int) -> np.nda
     """The terms on every row, with shape (terms, rows)."""
     values = np.empty((len(terms), n), np.float32)
     factors = {(z, i): columns[z].function(i) for z, i in set().union(*terms)}
-    for row, term in enumerate(terms):
-        values[row] = reduce(mul, map(factors.__getitem__, term)) if term else 1
+    for row, term in zip(values, terms, strict=True):
+        if len(term) < 2:
+            row[:] = factors[term[0]] if term else 1
+            continue
+        np.multiply(factors[term[0]], factors[term[1]], row)
+        for factor in term[2:]:
+            row *= factors[factor]
     return values
 
 

@@ -15,41 +15,27 @@ import numpy as np
 from akci.stats.basis import Basis
 from akci.stats.features import LINE, N_KERNELS, ODD
 from akci.stats.grid import Grid, Pair
+from akci.stats.moments import larger_statistics
 from akci.stats.null_law import tail_probability
-from akci.stats.products import CHUNK_ROWS, inner, row_means
+from akci.stats.products import inner, row_means
 from akci.stats.strata import stratified_statistics
 from akci.stats.weights import (
     CATEGORY_DISCOUNT,
-    JOINT,
     LARGER,
     MODULATED,
     SINGLES,
     STRATIFIED,
     Group,
 )
-from akci.stats.witness import normalised_statistic
 
 _MAX_MODULATORS = 21
 _LEAST_REACH = 0.3
 # One p-value next to 1 would cancel any evidence from the others, so none counts as more than this.
 # The merged p-value is stretched back to [0, 1], which keeps it uniform.
 _CEILING = 0.9
-_DELTA = 1e-4
 
-# The features of X and of Y in each single witness, and in each witness of the larger groups.
+# The features of X and of Y in each single witness.
 _SINGLE_X, _SINGLE_Y = np.array([group.members[0] for group in SINGLES]).T
-_X, _Y = np.concatenate([group.members for group in LARGER]).T
-_JOINT = slice(len(JOINT.members))
-
-
-def _padded_members() -> np.ndarray:
-    """Each larger group's witnesses, padded to one length with a witness that is always zero."""
-    sizes = np.array([len(group.members) for group in LARGER])
-    places = np.arange(sizes.max())
-    return np.where(places < sizes[:, None], (sizes.cumsum() - sizes)[:, None] + places, len(_X))
-
-
-_MEMBERS = _padded_members()
 
 
 class Groups(NamedTuple):
@@ -81,7 +67,6 @@ def cauchy_combination(pvalues: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -> Groups:
     """The groups for pairs of blocks on one basis, whose `grid` is known."""
-    count = len(pairs)
     of_z, modulator_weights = _functions_of_z(basis, seed)
     modulators, squared = of_z[N_KERNELS:], of_z * of_z
     # Where in Z the odd witness varies, which carries its floor over to those weighted by Z.
@@ -107,11 +92,7 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
     )
     singles = totals**2 / (np.maximum(squares, floors) + 1e-30)
 
-    floors = np.zeros((count, len(_X) + 1))
-    floors[:, :-1] = grid.floors[:, _X, _Y]
-    floors[:, _JOINT] *= reach[:, :N_KERNELS]
-    larger, degrees = _group_statistics(_witness_sums(pairs, of_z[:N_KERNELS]), floors[:, _MEMBERS])
-
+    larger, degrees = larger_statistics(pairs, grid, of_z[:N_KERNELS], reach[:, :N_KERNELS])
     stratified, stratified_degrees = stratified_statistics(pairs, grid, basis)
     degrees = np.column_stack([squares > 0, degrees, stratified_degrees])
     weights = [
@@ -120,43 +101,6 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
     statistics = np.column_stack([singles, larger]) * grid.unspent[:, None]
     statistics = np.column_stack([statistics, stratified])
     return Groups(statistics, degrees, np.array(weights) * (degrees > 0))
-
-
-def _witness_sums(pairs: Sequence[Pair], kernels_of_z: np.ndarray) -> np.ndarray:
-    """The sums of products of the larger groups' witnesses, the zero witness and a constant."""
-    n = kernels_of_z.shape[1]
-    sums = np.zeros((len(pairs), len(_X) + 2, len(_X) + 2))
-    for start in range(0, n, CHUNK_ROWS):
-        chunk = slice(start, start + CHUNK_ROWS)
-        rows = np.empty((len(_X) + 2, min(CHUNK_ROWS, n - start)), np.float32)
-        rows[-2:] = [[0], [1]]
-        witnesses = list(zip(_X.tolist(), _Y.tolist(), rows, strict=False))
-        for (x, y), total in zip(pairs, sums, strict=True):
-            x_rows, y_rows = list(x.features[:, chunk]), list(y.features[:, chunk])
-            for i, j, witness in witnesses:
-                np.multiply(x_rows[i], y_rows[j], out=witness)
-            rows[_JOINT] *= kernels_of_z[:, chunk]
-            total += rows @ rows.T
-    return sums
-
-
-def _group_statistics(sums: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The normalised statistic of each larger group, and its number of witnesses."""
-    variance = sums[:, _MEMBERS, _MEMBERS]
-    present = variance > 0
-    degrees = present.sum(axis=-1)
-    scale = present / np.sqrt(variance + 1e-30)
-    correlation = sums[:, _MEMBERS[..., None], _MEMBERS[:, None]] * scale[..., None]
-    correlation *= scale[..., None, :]
-    # A shortfall from the floor that the group shares widens every direction, correlated witnesses
-    # included. What one witness lacks beyond that goes on its own variance.
-    shortfall = np.maximum(floors * scale**2, present)
-    shared = np.maximum(shortfall.sum(axis=-1) / np.maximum(degrees, 1), 1)
-    diagonal = np.arange(_MEMBERS.shape[1])
-    correlation[..., diagonal, diagonal] = np.maximum(shortfall / shared[..., None], 1)
-    scores = sums[:, -1, _MEMBERS] * scale
-    statistics = normalised_statistic(scores, correlation, 1, p=2, delta=_DELTA) / shared
-    return np.maximum(statistics, 0), degrees
 
 
 @lru_cache

@@ -1,0 +1,103 @@
+"""The paper's statistic on each group of several witnesses, which needs their second moments.
+
+The product of two witnesses, (xᵢyⱼ)(xₖyₗ), is also (xᵢxₖ)(yⱼyₗ). So a few products of each block's
+own features, and one small matrix product a pair, give the moments of all its groups.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from akci.stats.features import KERNELS, LINE, N_KERNELS, ODD, SQUARE
+from akci.stats.grid import Grid, Pair
+from akci.stats.products import CHUNK_ROWS, inner
+from akci.stats.weights import JOINT, LARGER
+from akci.stats.witness import normalised_statistic
+
+_DELTA = 1e-4
+
+# The runs of features that meet in some group, and each product of two features of one run.
+_RUNS = ((LINE, SQUARE), (ODD,), KERNELS)
+_PRODUCTS = [(i, k) for run in _RUNS for i in run for k in run if k >= i]
+# The same as (row of the first product, feature, end of its run), to be multiplied in one call.
+_STEPS = [(_PRODUCTS.index((i, i)), i, run[-1] + 1) for run in _RUNS for i in run]
+
+
+def _product_rows(features: np.ndarray) -> np.ndarray:
+    """For `features` (groups, members), the row in `_PRODUCTS` of each two in a group."""
+    return np.array(
+        [[[_PRODUCTS.index((min(i, k), max(i, k))) for k in g] for i in g] for g in features]
+    )
+
+
+# Groups of one size are solved together: their features of X and of Y, and the rows for those.
+_STACKS = [
+    (x, y, _product_rows(x), _product_rows(y))
+    for _, groups in groupby(LARGER, lambda group: len(group.members))
+    for x, y in [np.moveaxis(np.array([group.members for group in groups]), -1, 0)]
+]
+
+
+def larger_statistics(
+    pairs: Sequence[Pair], grid: Grid, kernels_of_z: np.ndarray, reach: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The statistic of each group in `LARGER`, and its number of witnesses, as (pairs, groups).
+
+    `reach` is what each of the `kernels_of_z` does to the floor of a pair's joint witness.
+    """
+    crossed, joint = _sums(pairs, kernels_of_z)
+    found = []
+    for x, y, x_rows, y_rows in _STACKS:
+        totals, floors = grid.totals[:, x, y], grid.floors[:, x, y]
+        moments = crossed[:, x_rows, y_rows]
+        if not found:
+            at = LARGER.index(JOINT)
+            totals[:, at], moments[:, at] = joint[..., -1], joint[..., :-1]
+            floors[:, at] *= reach
+        found.append(_statistics(totals, moments, floors))
+    statistics, degrees = (np.concatenate(part, axis=1) for part in zip(*found, strict=True))
+    return statistics, degrees
+
+
+def _sums(pairs: Sequence[Pair], kernels_of_z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sums of X's products times Y's, and of the joint witnesses times themselves and 1."""
+    n = kernels_of_z.shape[1]
+    crossed = np.zeros((len(pairs), len(_PRODUCTS), len(_PRODUCTS)))
+    joint = np.zeros((len(pairs), N_KERNELS, N_KERNELS + 1))
+    for start in range(0, n, CHUNK_ROWS):
+        chunk = slice(start, start + CHUNK_ROWS)
+        products = {block: _products(block.features[:, chunk]) for block in set().union(*pairs)}
+        rows = np.ones((N_KERNELS + 1, min(CHUNK_ROWS, n - start)), np.float32)
+        witnesses = rows[:-1]
+        for i, (x, y) in enumerate(pairs):
+            crossed[i] += inner(products[x], products[y])
+            np.multiply(x.features[-N_KERNELS:, chunk], y.features[-N_KERNELS:, chunk], witnesses)
+            witnesses *= kernels_of_z[:, chunk]
+            joint[i] += inner(witnesses, rows)
+    return crossed, joint
+
+
+def _products(features: np.ndarray) -> np.ndarray:
+    products = np.empty((len(_PRODUCTS), features.shape[1]), np.float32)
+    for row, i, end in _STEPS:
+        np.multiply(features[i], features[i:end], out=products[row : row + end - i])
+    return products
+
+
+def _statistics(
+    totals: np.ndarray, moments: np.ndarray, floors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    variance = moments.diagonal(axis1=-2, axis2=-1)
+    present = variance > 0
+    degrees = present.sum(axis=-1)
+    scale = present / np.sqrt(variance + 1e-30)
+    correlation = moments * scale[..., None] * scale[..., None, :]
+    # A shortfall from the floor that the group shares widens every direction, correlated witnesses
+    # included. What one witness lacks beyond that goes on its own variance.
+    shortfall = np.maximum(floors * scale**2, present)
+    shared = np.maximum(shortfall.sum(axis=-1) / np.maximum(degrees, 1), 1)
+    diagonal = np.arange(totals.shape[-1])
+    correlation[..., diagonal, diagonal] = np.maximum(shortfall / shared[..., None], 1)
+    statistics = normalised_statistic(totals * scale, correlation, 1, p=2, delta=_DELTA) / shared
+    return np.maximum(statistics, 0), degrees
