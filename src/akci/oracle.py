@@ -105,7 +105,7 @@ class Oracle:
         self, pair: tuple[int, int], given: Iterable[int], *, screen: bool = False
     ) -> CIResult | None:
         """The cached answer for these column positions, if there is one."""
-        key = _sides(pair), tuple(sorted(given)), screen and self._has_gaps
+        key = _sides(pair), tuple(sorted(given)), screen and bool(self._gappy)
         return self._cache.answer(key, needed=False)
 
     def remember(
@@ -117,7 +117,7 @@ class Oracle:
         screen: bool = False,
     ) -> None:
         """Cache what a copy of this Oracle has answered elsewhere."""
-        context = tuple(sorted(given)), screen and self._has_gaps
+        context = tuple(sorted(given)), screen and bool(self._gappy)
         for pair, result in zip(pairs, results, strict=True):
             if result is not None:
                 self._cache.keep_answer((_sides(pair), *context), result)
@@ -182,11 +182,11 @@ class Oracle:
         return Sample(self.table, self._gaps(positions), self._cache, self._seed)
 
     def _gaps(self, positions: Iterable[int]) -> Positions:
-        return tuple(sorted(i for i in positions if self.table.has_gaps[i]))
+        return tuple(sorted(self._gappy.intersection(positions)))
 
     @cached_property
-    def _has_gaps(self) -> bool:
-        return any(self.table.has_gaps)
+    def _gappy(self) -> set[int]:
+        return {position for position, has_gaps in enumerate(self.table.has_gaps) if has_gaps}
 
     @cached_property
     def _levels(self) -> list[int]:
@@ -205,7 +205,7 @@ class Oracle:
     def _answer(
         self, questions: Sequence[Sides], given: Positions, screen: bool
     ) -> list[CIResult | None]:
-        screen = screen and self._has_gaps
+        screen = screen and bool(self._gappy)
         answers = {q: self._cache.answer((q, given, screen)) for q in questions}
         if unknown := [question for question, answer in answers.items() if answer is None]:
             with one_thread():
@@ -219,22 +219,24 @@ class Oracle:
         self, questions: list[Sides], given: Positions, screen: bool
     ) -> dict[Sides, CIResult]:
         """The answers to those questions that have enough complete rows."""
-        self._check_levels({*given, *(i for xs, ys in questions for i in xs + ys)})
+        by_gaps: dict[Positions, list[Sides]] = defaultdict(list)
+        self._check_levels({*given}.union(*chain(*questions)))
+        for xs, ys in questions:
+            by_gaps[self._gaps(xs + ys + given)].append((xs, ys))
         whole, needed = self._sample(()), self._rows_needed(given)
-        counts = {(xs, ys): whole.count_complete(xs + ys + given) for xs, ys in questions}
-        rows_of = {question: n for question, n in counts.items() if n >= needed}
+        rows_of: dict[Sides, int] = {}
+        for gaps, batch in by_gaps.items():
+            if (n := whole.count_complete(gaps)) >= needed:
+                rows_of |= dict.fromkeys(batch, n)
         if self._paper is not None:
             return {q: self._paper_test(self._paper, *q, given) for q in rows_of}
         answers = whole.settle_obvious(rows_of, given) if screen else {}
-        by_gaps: dict[Positions, dict[Sides, int]] = defaultdict(dict)
-        for (xs, ys), n in rows_of.items():
-            if (xs, ys) not in answers:
-                by_gaps[self._gaps(xs + ys + given)][xs, ys] = n
         for gaps, batch in by_gaps.items():
-            sample = self._sample(gaps)
-            if not screen:
-                answers |= sample.settle_obvious(batch, given)
-            answers |= sample.answer([q for q in batch if q not in answers], given)
+            if left := {q: rows_of[q] for q in batch if q in rows_of and q not in answers}:
+                sample = self._sample(gaps) if gaps else whole
+                if not screen:
+                    answers |= sample.settle_obvious(left, given)
+                answers |= sample.answer([q for q in left if q not in answers], given)
         return answers
 
     def _paper_test(self, settings: PaperSettings, *sides: Positions) -> CIResult:

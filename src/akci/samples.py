@@ -112,12 +112,11 @@ class Sample:
             if not (unsettled := [question for question in rows_of if question not in answers]):
                 break
             basis = self.basis(given, n)
-            gappy = [q for q in unsettled if rows_of[q] < len(self.rows)]
             whole = [q for q in unsettled if rows_of[q] == len(self.rows)]
-            for paired in chain(
-                self._shared_pairs(whole, given, basis, quick=True),
-                self._own_pairs(gappy, given, basis),
-            ):
+            batches = self._shared_pairs(whole, given, basis, quick=True)
+            if gappy := [q for q in unsettled if rows_of[q] < len(self.rows)]:
+                batches = chain(batches, self._own_pairs(gappy, given, basis))
+            for paired in batches:
                 answers.update(self._look(paired, basis, rows_of, last=False))
         return answers
 

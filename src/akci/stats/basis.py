@@ -16,13 +16,14 @@ from propcache.api import cached_property
 from scipy.linalg.lapack import dpotrf, dsyev, dtrtri
 
 from akci.stats.column import Column
-from akci.stats.products import CHUNK_ROWS
 
 # A term is a tuple of factors, each (position in Z, index of that column's function).
 Term = tuple[tuple[int, int], ...]
 
 # Just above float32 rounding. A real ridge would shrink the fit, and that bias is a false positive.
 _RIDGE = 1e-9
+# The Gram matrix is summed over float64 copies of this size, which stay in the cache of one core.
+_PRECISE_CELLS = 2**16
 # The most numbers in a basis beyond its linear terms: half a gigabyte.
 MAX_ENTRIES = 128_000_000
 # The rows in the shortest run of neighbours.
@@ -126,9 +127,10 @@ def evaluate(terms: Sequence[Term], columns: Sequence[Column], n: int) -> np.nda
 def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Gram-Schmidt by a float64 Cholesky factorisation, and which functions added a direction."""
     gram = np.zeros((len(functions),) * 2)
-    for start in range(0, functions.shape[1], CHUNK_ROWS):
-        precise = functions[:, start : start + CHUNK_ROWS].astype(np.float64)
-        gram += np.dot(precise, precise.T)
+    step = max(_PRECISE_CELLS // len(functions), 512)
+    for start in range(0, functions.shape[1], step):
+        precise = functions[:, start : start + step].astype(np.float64)
+        gram += precise.dot(precise.T)
     ridge = _RIDGE * functions.shape[1]
     gram.flat[:: len(gram) + 1] += ridge
     whitener = dtrtri(dpotrf(gram, lower=True)[0], lower=True)[0]

@@ -16,7 +16,10 @@ _FEW_LEVELS = 12
 # Values are clipped at this many times the range of the middle 90%.
 _MAX_REACH = 300
 _MAX_WAVES = 256
-_KEPT_WAVES = 5
+# A column keeps its slowest waves up to this many numbers. On a long table memory is scarcer than
+# the time to compute a wave again.
+_KEPT_CELLS = 600_000
+_KEPT_WAVES = 12
 _SMOOTH_COST = 7
 _KERNEL_QUANTILES = np.array([0.07, 0.3, 0.7, 0.93])
 
@@ -51,8 +54,7 @@ class Column:
         self.discrete = self.categorical or self.n_levels <= _FEW_LEVELS
         self.has_ties = self.discrete or self.counts.max() > _ATOM_SHARE * self.n
         self._seed = seed
-        # On a long table memory is scarcer than the time to compute a wave again.
-        self._kept_waves = _KEPT_WAVES if self.n < 250_000 else 0
+        self._waves: list[np.ndarray | None] = [None] * min(_KEPT_CELLS // self.n, _KEPT_WAVES)
         self.fingerprint = zlib.crc32(self.levels.tobytes())
 
         if self.n_levels == 1:
@@ -97,7 +99,7 @@ class Column:
     @property
     def nbytes(self) -> int:
         # With room for what is derived on demand.
-        return self.n * (29 + 4 * (self.rescaled + self._kept_waves))
+        return self.n * (29 + 4 * (self.rescaled + len(self._waves)))
 
     @cached_property
     def _leading(self) -> list[tuple[int, np.ndarray | int]]:
@@ -125,17 +127,17 @@ class Column:
     def function(self, index: int) -> np.ndarray:
         """The basis function with cost `costs[index]`, on every row."""
         if index >= len(self._leading):
-            wave = index - len(self._leading)
-            return self._slow_waves[wave] if wave < self._kept_waves else self._wave(wave)
+            return self._wave(index - len(self._leading))
         function = self._leading[index][1]
         return self.indicator(function) if isinstance(function, int) else function
 
     def _wave(self, number: int) -> np.ndarray:
-        return np.cos(self._angle * (number + 1 + self.discrete))
-
-    @cached_property
-    def _slow_waves(self) -> list[np.ndarray]:
-        return [self._wave(number) for number in range(self._kept_waves)]
+        kept = number < len(self._waves)
+        if not kept or (wave := self._waves[number]) is None:
+            wave = np.cos(self._angle * (number + 1 + self.discrete))
+            if kept:
+                self._waves[number] = wave
+        return wave
 
     def smooth_functions(self) -> list[np.ndarray]:
         """The few basis functions that an additive model needs."""

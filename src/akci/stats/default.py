@@ -5,9 +5,10 @@ times, cheaply first. An early look may only reject, and pays for the chance out
 """
 
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from akci.stats.answer import CIResult
 from akci.stats.basis import Basis
@@ -32,11 +33,15 @@ _WORTH_CHECKING = 0.2
 _CONVINCING = 4.2
 _CONVINCING_WHILE_GROWING = 5.0
 _MAX_MIXTURES = 8
+_NORMAL = NormalDist()
+
+# A p-value and a strength.
+Verdict = tuple[float, float]
 
 
 def answer_pairs(
     pairs: Sequence[Pair], basis: Basis, seed: int, *, last_look: bool
-) -> list[CIResult | None]:
+) -> list[Verdict | None]:
     """Test pairs of blocks on `basis`. Before the last look, None leaves a question open."""
     pairs = [(x, y) if x.column.sort_key <= y.column.sort_key else (y, x) for x, y in pairs]
     grid = witness_grid(pairs)
@@ -59,11 +64,11 @@ def answer_pairs(
             else:
                 pvalues[i], strengths[i] = _test_on_grown_basis(pairs[i], basis, seed)
         pvalues[rest] += np.minimum(pvalues[rest], _OVERWHELMING) / 9
-    answers = zip(_results(pvalues, strengths, basis.n), unsettled.tolist(), strict=True)
-    return [None if is_open and not last_look else answer for answer, is_open in answers]
+    verdicts = zip(pvalues.tolist(), strengths.tolist(), strict=True)
+    return [verdict if last_look or verdict[0] < _OVERWHELMING else None for verdict in verdicts]
 
 
-def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> tuple[float, float]:
+def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> Verdict:
     """The p-value and strength of a pair, after regressions that are grown to fit it."""
     columns = [block.column for block in pair]
     has_ties = any(column.has_ties for column in columns)
@@ -112,27 +117,21 @@ def mixtures(columns: Sequence[Column], seed: int) -> list[Column]:
     return [Column((scaled * weights).sum(axis=0), False, seed) for weights in directions]
 
 
-def merge_answers(answers: Sequence[CIResult | None], n: int) -> CIResult | None:
+def merge_answers(verdicts: Sequence[Verdict | None], n: int) -> CIResult | None:
     """One answer on `n` rows for variables of several blocks, from those for their pairs."""
-    found = [answer for answer in answers if answer]
+    found = [verdict for verdict in verdicts if verdict]
     if not found:
         return None
-    if len(answers) == 1:
-        return CIResult(found[0].statistic, found[0].pvalue, n, found[0].strength)
-    pvalues = np.array([answer.pvalue for answer in found])
-    if len(found) < len(answers):
-        pvalue = pvalues.min(keepdims=True) * len(answers)
+    pvalue = min(found)[0]
+    if len(found) < len(verdicts):
+        pvalue *= len(verdicts)
         if pvalue >= _OVERWHELMING:
             return None
-    else:
+    elif len(found) > 1:
+        pvalues = np.minimum(found, 1)[:, 0]
         # A p-value of exactly 1 comes from a constant, which must not dilute the others.
-        pvalue = cauchy_combination(pvalues[None], 1.0 * (pvalues[None] < 1))
-    return _results(pvalue, np.array([max(answer.strength for answer in found)]), n)[0]
-
-
-def _results(pvalues: np.ndarray, strengths: np.ndarray, n: int) -> list[CIResult]:
-    """The statistic is the χ² with one degree of freedom that has the same p-value."""
-    pvalues = np.minimum(pvalues, 1)
-    statistics = ndtri(np.maximum(pvalues, 1e-300) / 2) ** 2
-    columns = statistics.tolist(), pvalues.tolist(), np.minimum(strengths, 1).tolist()
-    return [CIResult(s, p, n, strength) for s, p, strength in zip(*columns, strict=True)]
+        pvalue = float(cauchy_combination(pvalues, 1.0 * (pvalues < 1)))
+    pvalue = min(pvalue, 1.0)
+    # The statistic is the χ² with one degree of freedom that has the same p-value.
+    statistic = _NORMAL.inv_cdf(max(pvalue, 1e-300) / 2) ** 2
+    return CIResult(statistic, pvalue, n, min(max(strength for _, strength in found), 1.0))

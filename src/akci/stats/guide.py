@@ -30,7 +30,7 @@ def guides(values: np.ndarray, basis: Basis) -> tuple[np.ndarray, np.ndarray]:
     variances = covariance.reshape(count, -1)[:, :: width + 1]
     variances += _RIDGE * variances + 1e-6
     coefficients[..., 0] = 0
-    return np.linalg.solve(covariance, coefficients).astype(np.float32), coefficients[:, 0]
+    return np.linalg.inv(covariance).astype(np.float32) @ coefficients, coefficients[:, 0]
 
 
 def guided_weights(guide: np.ndarray, partner_mean: np.ndarray) -> np.ndarray:

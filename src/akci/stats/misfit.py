@@ -12,6 +12,7 @@ import numpy as np
 from akci.stats.basis import RUN, Basis, cut_into_runs
 from akci.stats.features import GUIDED
 from akci.stats.grid import Grid, Pair, feature
+from akci.stats.products import ones
 
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
 # time, so the bar is low. It rises with the walks tried, and for a misfit that hides dependence.
@@ -64,8 +65,9 @@ def _short_runs(
         for (x, y), (i, j) in zip(pairs, features.tolist(), strict=True)
     ]
     rows = {side: feature(*side) for side in set().union(*sides)}
-    ones = np.ones(RUN, np.float32)
-    sums = {side: ones @ row.take(basis.runs) for side, row in rows.items()}
+    total = ones(RUN)
+    # No index wraps, but that mode has the quickest loop.
+    sums = {side: total @ row.take(basis.runs, mode="wrap") for side, row in rows.items()}
     short = np.array([(sums[x], sums[y]) for x, y in sides])
     if len(basis.columns) == 1 or not close.any():
         return short
@@ -75,7 +77,7 @@ def _short_runs(
     linear = basis.functions[1 : basis.rungs[0]]
     for k in np.flatnonzero(close).tolist():
         runs = cut_into_runs(np.argsort(linear @ pairs[k][0].target @ linear))
-        short[k, :, -1] = [ones @ rows[side].take(runs) for side in sides[k]]
+        short[k, :, -1] = [total @ rows[side].take(runs) for side in sides[k]]
     return short
 
 
@@ -113,4 +115,4 @@ def run_sums(rows: np.ndarray, width: int) -> np.ndarray:
     """Sums over consecutive runs of `width` entries along the last axis."""
     count = rows.shape[-1] // width
     runs = rows[..., : count * width].reshape(-1, width)
-    return (runs @ np.ones(width, np.float32)).reshape(*rows.shape[:-1], count)
+    return runs.dot(ones(width)).reshape(*rows.shape[:-1], count)

@@ -47,7 +47,7 @@ def larger_statistics(
     `reach` is what each of the `kernels_of_z` does to the floor of a pair's joint witness.
     """
     crossed, joint = _sums(pairs, kernels_of_z)
-    found = []
+    found: list[tuple[np.ndarray, np.ndarray]] = []
     for x, y, x_rows, y_rows in _STACKS:
         totals, floors = grid.totals[:, x, y], grid.floors[:, x, y]
         moments = crossed[:, x_rows, y_rows]

@@ -8,19 +8,31 @@ import numpy as np
 
 # Work on a long table goes through this many rows at a time, which the processor's cache holds.
 CHUNK_ROWS = 2**15
-# A matrix product first copies its operands, which so few functions do not repay.
-_FEW = 3
+# A matrix product first copies its operands, which so few functions or sums do not repay.
+_FEW_FUNCTIONS = 3
+_FEW_SUMS = 40
+# Sums over fewer rows end sooner than another thread could take the lock.
+_SHORT = 10_000
+_ONES = np.ones(CHUNK_ROWS, np.float32)
+_ONES.flags.writeable = False
 
 
 def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """`a @ b.T`, for two stacks of functions of the rows."""
+    if len(a) * len(b) <= _FEW_SUMS and a.shape[1] <= _SHORT:
+        return np.vecdot(a[:, None], b)
     if len(a) > len(b):
         return inner(b, a).T
-    if not 0 < len(a) <= _FEW:
-        return np.dot(b, a.T).T
+    if not 0 < len(a) <= _FEW_FUNCTIONS:
+        return b.dot(a.T).T
     return np.array([b.dot(function) for function in a])
 
 
 def row_means(rows: np.ndarray) -> np.ndarray:
     """The mean of each of a stack of functions, as a column."""
-    return np.dot(rows, np.full(rows.shape[1], 1 / rows.shape[1], np.float32))[:, None]
+    return (rows.dot(ones(rows.shape[1])) / rows.shape[1])[:, None]
+
+
+def ones(length: int) -> np.ndarray:
+    """A vector to read only. A product with it sums several times faster than `sum`."""
+    return _ONES[:length] if length <= len(_ONES) else np.ones(length, np.float32)
