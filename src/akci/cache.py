@@ -38,7 +38,8 @@ class Cache:
         np.empty(_LARGE_BLOCK, np.uint8)
         for_answers = int(max_bytes * _ANSWER_SHARE)
         # Arrays are reused soon or never, and fresh memory is slower than what eviction frees.
-        for_arrays = min((max_bytes - for_answers) // 2, max(60 * table_bytes, 32 * 2**20))
+        useful = max(12 * table_bytes, min(60 * table_bytes, 2**27), 2**25)
+        for_arrays = min((max_bytes - for_answers) // 2, useful)
         self._answers: LRUCache[Hashable, Any] = LRUCache(for_answers, _size)
         self._arrays: dict[Kind, LRUCache[Hashable, Any]] = {
             kind: LRUCache(for_arrays, _size) for kind in get_args(Kind)

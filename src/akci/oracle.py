@@ -145,7 +145,7 @@ class Oracle:
             with one_thread():
                 basis = sample.basis(zs, n)
                 block = sample.blocks([position], zs, basis, quick=True)[position][0]
-                left = regress(basis, block.target[None]).residuals[0]
+                left = regress(basis, np.array([block.target])).residuals[0]
             residuals[sample.rows] = left * block.column.direction
         return residuals
 

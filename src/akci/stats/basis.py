@@ -16,6 +16,7 @@ from propcache.api import cached_property
 from scipy.linalg.lapack import dpotrf, dsyev, dtrtri
 
 from akci.stats.column import Column
+from akci.stats.products import chunks, combine
 
 # A term is a tuple of factors, each (position in Z, index of that column's function).
 Term = tuple[tuple[int, int], ...]
@@ -125,7 +126,7 @@ def evaluate(terms: Sequence[Term], columns: Sequence[Column], n: int) -> np.nda
 
 
 def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Gram-Schmidt by a float64 Cholesky factorisation, and which functions added a direction."""
+    """Gram-Schmidt in place, by a float64 Cholesky factorisation, and which functions it kept."""
     gram = np.zeros((len(functions),) * 2)
     step = max(_PRECISE_CELLS // len(functions), 512)
     for start in range(0, functions.shape[1], step):
@@ -135,7 +136,10 @@ def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     gram.flat[:: len(gram) + 1] += ridge
     whitener = dtrtri(dpotrf(gram, lower=True)[0], lower=True)[0]
     kept = ridge * np.vecdot(whitener, whitener) < 0.5
-    return whitener[kept].astype(np.float32) @ functions, kept
+    weights = whitener[kept].astype(np.float32)
+    for rows in chunks(functions.shape[1]):
+        functions[: len(weights), rows] = combine(weights, functions[:, rows])
+    return functions[: len(weights)], kept
 
 
 @lru_cache(maxsize=1024)

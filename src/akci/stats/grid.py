@@ -7,7 +7,7 @@ import numpy as np
 
 from akci.stats.features import GUIDED, N_FEATURES, ODD
 from akci.stats.guide import guided_weights
-from akci.stats.products import inner
+from akci.stats.products import chunks, inner
 from akci.stats.residuals import Block
 from akci.stats.weights import WITNESS_WEIGHTS
 
@@ -60,14 +60,16 @@ def feature(block: Block, partner: Block, index: int) -> np.ndarray:
 
 
 def witness_grid(pairs: Sequence[Pair]) -> Grid:
-    squared = {block: np.square(block.features) for block in set().union(*pairs)}
-    width = len(pairs[0][0].features)
+    width, n = pairs[0][0].features.shape
     size = width + (width == N_FEATURES)
     sums = np.zeros((3, len(pairs), size, size), np.float32)
     totals, squares, floors = sums[..., :width, :width]
-    for i, (x, y) in enumerate(pairs):
-        totals[i], squares[i] = inner(x.features, y.features), inner(squared[x], squared[y])
-        np.matmul(x.variances, y.variances.T, out=floors[i])
+    for rows in chunks(n):
+        parts = {block: block.features[:, rows] for block in set().union(*pairs)}
+        squared = {block: np.square(part) for block, part in parts.items()}
+        totals += [inner(parts[x], parts[y]) for x, y in pairs]
+        squares += [inner(squared[x], squared[y]) for x, y in pairs]
+    floors[:] = [x.variances.dot(y.variances.T) for x, y in pairs]
     shares = np.array([x.share for x, _ in pairs])
     floors *= (_FLOOR / shares)[:, None, None]
     if size > width:

@@ -6,7 +6,7 @@ import numpy as np
 
 from akci.stats.basis import MAX_ENTRIES, Basis, orthonormalised
 from akci.stats.misfit import run_length, run_sums
-from akci.stats.products import inner
+from akci.stats.products import inner, remove
 
 # Work grows with rows × terms², so more terms than this would make a hard table take hours.
 _MAX_TERMS = 224
@@ -41,7 +41,7 @@ class GrowingFit:
         self._storage = np.empty((limit, self.n), np.float32)
         self._storage[: self.size] = basis.functions
         self.targets, self._rungs = targets, basis.rungs
-        self._set_residuals(self._outside(targets))
+        self._set_residuals(self._outside(targets.copy()))
         self.trusted = (
             np.ones(self.n, np.float32) if basis.trusted is None else basis.trusted.copy()
         )
@@ -61,7 +61,8 @@ class GrowingFit:
         return Basis(self.columns, self.functions, self._rungs, trusted)
 
     def _outside(self, rows: np.ndarray) -> np.ndarray:
-        return rows - inner(rows, self.functions) @ self.functions
+        """Take the functions out of `rows`, in place."""
+        return remove(inner(rows, self.functions), self.functions, rows)
 
     def _set_residuals(self, residuals: np.ndarray) -> None:
         self.residuals = residuals
@@ -69,7 +70,10 @@ class GrowingFit:
         self._standardised = residuals / np.sqrt(variance + 1e-10)[:, None]
 
     def offer(self, terms: np.ndarray, bar: float) -> Offer:
-        """Add `terms` if they explain `bar` standard deviations more than noise would."""
+        """Add `terms` if they explain `bar` standard deviations more than noise would.
+
+        They are overwritten.
+        """
         terms = terms[: self.room]
         new = orthonormalised(self._outside(terms))[0] if len(terms) else terms
         if not len(new):
@@ -86,7 +90,7 @@ class GrowingFit:
             new = orthonormalised(self._outside(new))[0]
             self._storage[self.size : self.size + len(new)] = new
             self.size += len(new)
-            self._set_residuals(self.residuals - inner(self.residuals, new) @ new)
+            self._set_residuals(remove(inner(self.residuals, new), new, self.residuals))
         return offer
 
     def drift(self, order: np.ndarray) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from akci.stats.features import KERNELS, LINE, N_KERNELS, ODD, SQUARE
 from akci.stats.grid import Grid, Pair
-from akci.stats.products import CHUNK_ROWS, inner
+from akci.stats.products import chunks, inner
 from akci.stats.weights import JOINT, LARGER
 from akci.stats.witness import normalised_statistic
 
@@ -65,10 +65,9 @@ def _sums(pairs: Sequence[Pair], kernels_of_z: np.ndarray) -> tuple[np.ndarray, 
     n = kernels_of_z.shape[1]
     crossed = np.zeros((len(pairs), len(_PRODUCTS), len(_PRODUCTS)))
     joint = np.zeros((len(pairs), N_KERNELS, N_KERNELS + 1))
-    for start in range(0, n, CHUNK_ROWS):
-        chunk = slice(start, start + CHUNK_ROWS)
+    for chunk in chunks(n):
         products = {block: _products(block.features[:, chunk]) for block in set().union(*pairs)}
-        rows = np.ones((N_KERNELS + 1, min(CHUNK_ROWS, n - start)), np.float32)
+        rows = np.ones((N_KERNELS + 1, len(range(n)[chunk])), np.float32)
         witnesses = rows[:-1]
         for i, (x, y) in enumerate(pairs):
             crossed[i] += inner(products[x], products[y])

@@ -1,31 +1,75 @@
-"""Sums over the rows of a table, as the matrix products that are quickest for their shapes.
+"""Products of a few functions of many rows, in the forms that numpy computes fastest.
 
-`@` and `np.vecdot` keep the interpreter's lock when the result is small, however long the sums
+BLAS copies the operands of a large product into tiles, which so few functions do not repay. It
+multiplies small operands where they lie, so long ones are cut into a stack of short ones.
+
+`@` and `vecdot` keep the interpreter's lock when their result is small, however long the sums
 are, so threads would wait for one another. `np.dot` always gives it up.
 """
+
+from functools import lru_cache
 
 import numpy as np
 
 # Work on a long table goes through this many rows at a time, which the processor's cache holds.
-CHUNK_ROWS = 2**15
-# A matrix product first copies its operands, which so few functions or sums do not repay.
+_CHUNK_ROWS = 2**15
+# What OpenBLAS counts as small: the multiplications in a product, and the sums that `inner` takes.
+_SMALL_WORK = 1_000_000
+_SMALL_SUMS = 1_200
+_TILE_ROWS = 2_048
+# So few functions, or sums, are quicker one by one.
 _FEW_FUNCTIONS = 3
 _FEW_SUMS = 40
 # Sums over fewer rows end sooner than another thread could take the lock.
 _SHORT = 10_000
-_ONES = np.ones(CHUNK_ROWS, np.float32)
+_ONES = np.ones(_CHUNK_ROWS, np.float32)
 _ONES.flags.writeable = False
 
 
 def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """`a @ b.T`, for two stacks of functions of the rows."""
-    if len(a) * len(b) <= _FEW_SUMS and a.shape[1] <= _SHORT:
+    sums, n = len(a) * len(b), a.shape[1]
+    if sums <= _FEW_SUMS and n <= _SHORT:
         return np.vecdot(a[:, None], b)
     if len(a) > len(b):
         return inner(b, a).T
-    if not 0 < len(a) <= _FEW_FUNCTIONS:
+    if 0 < len(a) <= _FEW_FUNCTIONS:
+        return np.array([b.dot(function) for function in a])
+    if sums * n <= _SMALL_WORK or sums > _SMALL_SUMS:
         return b.dot(a.T).T
-    return np.array([b.dot(function) for function in a])
+    (a_tiles, a_rest), (b_tiles, b_rest) = _tiled(a, sums), _tiled(b, sums)
+    return (a_tiles @ b_tiles.mT).sum(axis=0) + a_rest @ b_rest.T
+
+
+def combine(coefficients: np.ndarray, functions: np.ndarray) -> np.ndarray:
+    """`coefficients @ functions`."""
+    size, n = coefficients.size, functions.shape[1]
+    if n <= _TILE_ROWS or size * n <= _SMALL_WORK or size > _SMALL_SUMS:
+        return coefficients @ functions
+    result = np.empty((len(coefficients), n), functions.dtype)
+    for source, target in zip(_tiled(functions, size), _tiled(result, size), strict=True):
+        np.matmul(coefficients, source, out=target)
+    return result
+
+
+def remove(coefficients: np.ndarray, functions: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Subtract `coefficients @ functions` from `targets`, in place."""
+    for chunk in chunks(targets.shape[1]):
+        part = targets[:, chunk]
+        part -= combine(coefficients, functions[:, chunk])
+    return targets
+
+
+def _tiled(functions: np.ndarray, work_a_row: int) -> tuple[np.ndarray, np.ndarray]:
+    """Views of `functions`: as (tiles, functions, rows), and on the rows that are left over."""
+    length = min(_SMALL_WORK // work_a_row, _TILE_ROWS)
+    end = functions.shape[1] // length * length
+    return functions[:, :end].reshape(len(functions), -1, length).swapaxes(0, 1), functions[:, end:]
+
+
+@lru_cache
+def chunks(n: int) -> tuple[slice, ...]:
+    return tuple(slice(start, start + _CHUNK_ROWS) for start in range(0, n, _CHUNK_ROWS))
 
 
 def row_means(rows: np.ndarray) -> np.ndarray:

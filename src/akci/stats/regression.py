@@ -7,7 +7,7 @@ import numpy as np
 
 from akci.stats.basis import Basis
 from akci.stats.gaps import Complete
-from akci.stats.products import inner, row_means
+from akci.stats.products import combine, inner, remove, row_means
 
 # Terms cost a share terms/rows of the power, so this many rows a term are as good as free.
 _ROWS_PER_FREE_TERM = 40
@@ -27,7 +27,8 @@ class Fit(NamedTuple):
 def regress(basis: Basis, targets: np.ndarray, complete: Complete | None = None) -> Fit:
     """Fit each row of `targets` on the rungs up to the last one that it needs.
 
-    With `complete`, each is fitted on every rung and on its own rows, and is left 0 on the others.
+    The residuals overwrite `targets`. With `complete`, each is fitted on every rung and on its own
+    rows, and is left 0 on the others.
     """
     functions = basis.functions
     coefficients = inner(targets if complete is None else targets * complete.rows, functions)
@@ -41,8 +42,7 @@ def regress(basis: Basis, targets: np.ndarray, complete: Complete | None = None)
         coefficients *= np.arange(len(functions)) < sizes[:, None]
         costly = sizes * _ROWS_PER_FREE_TERM > 2 * basis.n
         cramped = (sizes > basis.rungs[0]) & (costly | (sizes == len(functions)))
-    fitted = coefficients @ functions
-    residuals = np.subtract(targets, fitted, out=fitted)
+    residuals = remove(coefficients, functions, targets)
     if complete is not None:
         residuals *= complete.rows
     return Fit(residuals, sizes, cramped)
@@ -76,7 +76,7 @@ def noise_scale(basis: Basis, residuals: np.ndarray) -> np.ndarray:
         chance = (2 * (stop - start) + 2) * noise
         rung *= np.maximum(1 - chance / (np.vecdot(rung, rung) + 1e-30), 0)[:, None]
     # The offset flattens the logarithm. Restoring its slope in full (1.7) costs power in trials.
-    scale = (1.4 * coefficients) @ basis.functions[: rungs[-1]]
+    scale = combine(1.4 * coefficients, basis.functions[: rungs[-1]])
     np.exp(scale.clip(-1.5, 2), out=scale)
     scale *= 1.25 * row_means(size / scale) + np.float32(1e-12)
     return scale

@@ -6,6 +6,7 @@ They serve every partner, on either side of a question, which is what makes them
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import count
 
 import numpy as np
@@ -27,7 +28,7 @@ from akci.stats.features import (
 )
 from akci.stats.gaps import Complete
 from akci.stats.guide import guides
-from akci.stats.products import inner, row_means
+from akci.stats.products import chunks, inner, row_means
 from akci.stats.regression import noise_scale, regress
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
@@ -107,7 +108,7 @@ def _continuous_blocks(
     """Features of each column's residual, valid since X ⟂ Y | Z iff X - f(Z) ⟂ Y - g(Z) | Z."""
     candidates = np.array([c.raw for c in columns] + [c.scaled for c in columns if c.rescaled])
     owners = [*range(len(columns)), *(i for i, c in enumerate(columns) if c.rescaled)]
-    fit = regress(basis, candidates, complete and complete.take(owners))
+    fit = regress(basis, candidates.copy(), complete and complete.take(owners))
     extra = count(len(columns))
     scaled = np.array([next(extra) if c.rescaled else i for i, c in enumerate(columns)])
     chosen = _likelier_scale(columns, fit.residuals, scaled)
@@ -132,12 +133,10 @@ def _continuous_blocks(
         values = np.empty((len(columns), len(OF_VALUE), basis.n), np.float32)
         values[:, 0] = candidates[tame]
         np.square(values[:, 0], out=values[:, 1])
-        values[:, 2:] = kernels(targets, locations)
-        np.subtract(
-            values[:, 2:],
-            kernels(targets - residuals, locations, blur=scale),
-            out=features[:, -N_KERNELS:],
-        )
+        for rows in chunks(basis.n):
+            values[:, 2:, rows] = sharp = kernels(targets[:, rows], locations)
+            blurred = kernels(targets[:, rows] - residuals[:, rows], locations, scale[:, rows])
+            np.subtract(sharp, blurred, out=features[:, -N_KERNELS:, rows])
     features[left[chosen] < _DETERMINED] = 0
     mean_fit = targets, fit.sizes[chosen], fit.cramped[chosen]
     return _finish(columns, features, values, basis, complete, mean_fit)
@@ -175,6 +174,7 @@ def _finish(
         features -= features @ (basis.trusted / (basis.trusted.sum() + 1e-30))[:, None]
         features *= basis.trusted
     owners = np.arange(len(columns)).repeat(features.shape[1])
+    before = np.vecdot(features, features)
     fit = regress(basis, features.reshape(-1, basis.n), complete and complete.take(owners))
     sizes, cramped = (
         mean_fit[1:] if mean_fit else (fit.sizes[:: features.shape[1]], np.zeros(len(columns)))
@@ -183,11 +183,12 @@ def _finish(
     if basis.trusted is not None:
         left *= basis.trusted
     variance = np.vecdot(left, left)
-    varies = variance > _DETERMINED * np.vecdot(features, features)
-    units = varies / np.sqrt(variance / basis.n + 1e-30)
-    squares = np.square(left, out=features).reshape(-1, basis.n)
-    variances = inner(squares, basis.functions[: basis.rungs[0]]).reshape(*units.shape, -1)
-    variances *= units[..., None] ** 2
+    units = (variance > _DETERMINED * before) / np.sqrt(variance / basis.n + 1e-30)
+    left *= units[..., None]
+    linear = basis.functions[: basis.rungs[0]]
+    variances = reduce(
+        np.add, (inner(np.square(fit.residuals[:, c]), linear[:, c]) for c in chunks(basis.n))
+    ).reshape(*units.shape, -1)
     guide = np.zeros((*units.shape, 0 if values is None else len(basis.functions)), np.float32)
     mean = guide[:, 0]
     if values is not None:
@@ -199,7 +200,7 @@ def _finish(
     return [
         Block(
             column,
-            left[i] * units[i, :, None],
+            left[i].copy() if len(left) > 1 else left[i],
             targets[i].copy(),
             int(sizes[i]),
             bool(cramped[i]),
