@@ -8,7 +8,7 @@ regressions' coefficients alone. It never sees a product of residuals, so it cos
 import numpy as np
 
 from akci.stats.basis import Basis
-from akci.stats.products import inner
+from akci.stats.products import inner, short_product
 
 # The features of a value are close to collinear.
 _RIDGE = 0.05
@@ -35,6 +35,6 @@ def guides(values: np.ndarray, basis: Basis) -> tuple[np.ndarray, np.ndarray]:
 
 def guided_weights(guide: np.ndarray, partner_mean: np.ndarray) -> np.ndarray:
     """Each feature's weight, at most 1 in size, along the last axis."""
-    weights = (guide @ partner_mean[..., None])[..., 0]
+    weights = short_product(guide, partner_mean[..., None])[..., 0]
     largest = np.abs(weights).max(axis=-1, keepdims=True)
     return weights * (largest > _LEAST_WEIGHT) / np.maximum(largest, _LEAST_WEIGHT)

@@ -12,7 +12,7 @@ import numpy as np
 from akci.stats.basis import RUN, Basis, cut_into_runs
 from akci.stats.features import GUIDED
 from akci.stats.grid import Grid, Pair, feature
-from akci.stats.products import ones
+from akci.stats.products import ones, short_product
 
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
 # time, so the bar is low. It rises with the walks tried, and for a misfit that hides dependence.
@@ -115,4 +115,4 @@ def run_sums(rows: np.ndarray, width: int) -> np.ndarray:
     """Sums over consecutive runs of `width` entries along the last axis."""
     count = rows.shape[-1] // width
     runs = rows[..., : count * width].reshape(-1, width)
-    return runs.dot(ones(width)).reshape(*rows.shape[:-1], count)
+    return short_product(runs, ones(width)).reshape(*rows.shape[:-1], count)

@@ -72,6 +72,16 @@ def chunks(n: int) -> tuple[slice, ...]:
     return tuple(slice(start, start + _CHUNK_ROWS) for start in range(0, n, _CHUNK_ROWS))
 
 
+@np.errstate(invalid="ignore")
+def short_product(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """`matrices @ vectors`, for sums of a few terms.
+
+    On five terms, OpenBLAS's AVX-512 kernel also computes with stale memory that it then discards,
+    which would now and then raise a false warning.
+    """
+    return matrices @ vectors
+
+
 def row_means(rows: np.ndarray) -> np.ndarray:
     """The mean of each of a stack of functions, as a column."""
     return (rows.dot(ones(rows.shape[1])) / rows.shape[1])[:, None]
