@@ -52,6 +52,12 @@ def dependence(result: CIResult | None) -> tuple[float, float]:
     return -float(f"{result.pvalue:.2e}"), round(result.strength, 4)
 
 
+def _tile(pair: Pair) -> tuple[int, ...]:
+    """An order in which consecutive pairs have few columns between them, and so share residuals."""
+    a, b = pair
+    return a // 16, b // 16, a // 4, b // 4, a, b
+
+
 class Inquiry:
     """Asks a Tester and keeps the findings.
 
@@ -115,7 +121,8 @@ class Inquiry:
         size = self._workers.batch_size
         batches: list[Batch] = [
             (given, pairs[start : start + size])
-            for given, pairs in plan.items()
+            for given, listed in plan.items()
+            for pairs in [sorted(listed, key=_tile)]
             for start in range(0, len(pairs), size)
         ]
         self._bar.total += sum(map(len, plan.values()))

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Container, Iterator
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -189,6 +190,8 @@ def _answer(tester: Tester, task: _Task) -> tuple[_Task, float]:
 def _answer_in_process(token: str, tester: Tester, task: _Task) -> tuple[_Task, float]:
     if token not in _resident:
         _resident.clear()
+        # The table arrives as a mapped file, which joblib could not delete while it stayed in use.
+        tester = deepcopy(tester)
         if oracle := tester.oracle:
             modest = Oracle(oracle.table, cache_bytes=_PROCESS_CACHE_BYTES, **oracle.settings)
             tester = replace(tester, test=modest)
