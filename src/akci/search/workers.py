@@ -34,7 +34,9 @@ class _Task(NamedTuple):
 
 
 # From this many rows on, a batch is mostly numpy working without the interpreter's lock.
-_ROWS_FOR_THREADS = 20_000
+_ROWS_FOR_THREADS = 60_000
+# The rows of all the questions in a batch.
+_BATCH_ROWS = 1_600_000
 # The seconds of work ahead that repay starting each kind of worker.
 _WORTH_STARTING = {"threads": 0.2, "processes": 6.0}
 # Short batches travel together until they take this many seconds, to be worth the trip. joblib's
@@ -60,10 +62,10 @@ class Workers:
         self._token = f"akci-{uuid.uuid4().hex}"
         self._parallel: joblib.Parallel | None = None
         self._spent, self._answered = 0.0, 0
-        long = tester.oracle is not None and tester.oracle.table.n_rows >= _ROWS_FOR_THREADS
+        rows = tester.oracle.table.n_rows if tester.oracle else 1
         # A longer batch is cut up, so that workers can share it and the progress bar moves.
-        self.batch_size = 16 if long else 400
-        self._prefer = "threads" if long else "processes"
+        self.batch_size = min(max(_BATCH_ROWS // rows, 16), 400)
+        self._prefer = "threads" if rows >= _ROWS_FOR_THREADS else "processes"
         self._backend, _ = joblib.parallel.get_active_backend(prefer=self._prefer)
         # Asked with a preference for threads, joblib would report one job though none was set.
         _, configured = joblib.parallel.get_active_backend()
