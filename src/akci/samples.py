@@ -1,6 +1,7 @@
 """The rows that a question uses, and the cached work on them."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import chain, islice, product
 from typing import Any
 
@@ -38,6 +39,7 @@ class Sample:
     def __init__(self, table: Table, gaps: Positions, cache: Cache, seed: int) -> None:
         self._table, self._gaps, self._cache, self._seed = table, gaps, cache, seed
         self.rows: np.ndarray = self._cached("columns", (), self._shuffled_rows)
+        self._presence: dict[int, np.ndarray] = {}
 
     def _shuffled_rows(self) -> np.ndarray:
         complete = np.flatnonzero(~np.isnan(self._table.values[list(self._gaps)]).any(axis=0))
@@ -69,15 +71,16 @@ class Sample:
         return int(np.count_nonzero(self._observed(gappy, n))) if gappy else n
 
     def _observed(self, positions: Iterable[int], n: int) -> np.ndarray:
-        """Which of the first `n` rows are complete for these columns."""
-        complete = np.ones(n, bool)
-        for i in self._gappy(positions):
-            complete &= self._present(i)[:n]
-        return complete
+        """Which of the first `n` rows are complete for these columns, of which some have gaps."""
+        return reduce(np.logical_and, map(self._present, self._gappy(positions)))[:n]
 
     def _present(self, position: int) -> np.ndarray:
-        values = self._table.values[position]
-        return self._cached("columns", (position,), lambda: ~np.isnan(values).take(self.rows))
+        if position not in self._presence:
+            values = self._table.values[position]
+            self._presence[position] = self._cached(
+                "columns", (position,), lambda: ~np.isnan(values).take(self.rows)
+            )
+        return self._presence[position]
 
     def basis(self, given: Positions, n: int) -> Basis:
         return self._cached(

@@ -2,6 +2,7 @@
 
 import zlib
 from functools import lru_cache
+from math import sqrt
 
 import numpy as np
 from propcache.api import cached_property
@@ -39,23 +40,23 @@ class Column:
 
     def __init__(self, values: np.ndarray, categorical: bool, seed: int) -> None:
         # Pointing every column the same way makes it harmless to swap the codes of a binary one.
-        rising = categorical or values[np.argmax(values != values[0])] >= values[0]
+        rising = categorical or values[(values != values[0]).argmax()] >= values[0]
         self.direction = 1 if rising else -1
         values = _by_first_appearance(values) if categorical else values * self.direction
         self.n = len(values)
-        self.order = np.argsort(values)
-        ascending = values[self.order]
-        steps = np.concatenate([[False], ascending[1:] != ascending[:-1]])
+        self.order = values.argsort()
+        ascending = values.take(self.order)
+        ranks = _is_new(ascending).cumsum(dtype=np.int32) - 1
         self.levels = np.empty(self.n, np.int32)
-        self.levels[self.order] = np.cumsum(steps, dtype=np.int32)
-        self.counts = np.bincount(self.levels).astype(np.int32)
+        self.levels[self.order] = ranks
+        self.counts = np.bincount(ranks).astype(np.int32)
         self.n_levels = len(self.counts)
         self.categorical = categorical and self.n_levels > 2
         self.discrete = self.categorical or self.n_levels <= _FEW_LEVELS
         self.has_ties = self.discrete or self.counts.max() > _ATOM_SHARE * self.n
         self._seed = seed
         self._waves: list[np.ndarray | None] = [None] * min(_KEPT_CELLS // self.n, _KEPT_WAVES)
-        self.fingerprint = zlib.crc32(self.levels.tobytes())
+        self.fingerprint = zlib.crc32(self.levels.data)
 
         if self.n_levels == 1:
             self.raw = self.scaled = np.zeros(self.n, np.float32)
@@ -182,8 +183,8 @@ def _standardised(ascending: np.ndarray) -> np.ndarray:
         centred = centred.clip(-_MAX_REACH * bulk, _MAX_REACH * bulk)
     # Dividing by the range first keeps the squares of huge or tiny units finite.
     centred /= max(centred[-1], -centred[0])
-    centred -= centred.mean()
-    return centred / np.sqrt(centred @ centred / len(centred))
+    centred -= centred.sum() / len(centred)
+    return centred / sqrt(centred.dot(centred) / len(centred))
 
 
 @lru_cache(maxsize=1024)
@@ -199,11 +200,23 @@ def _normal_scores(ascending: np.ndarray) -> tuple[np.ndarray, float]:
     regression error which X and Y share.
     """
     n = len(ascending)
-    knots = np.unique(ascending[_knot_ranks(n)])
-    below, through = (ascending.searchsorted(knots, side) for side in ("left", "right"))
-    scores = ndtri((below + through) / (2 * n))
+    knots = ascending[_knot_ranks(n)]
+    knots = knots[_is_new(knots)]
+    ranks = ascending.searchsorted(knots, "left") + ascending.searchsorted(knots, "right")
+    scores = ndtri(ranks / (2 * n))
     normal = np.interp(ascending, knots, scores)
-    normal -= normal.mean()
-    spread = np.sqrt(normal @ normal / n)
-    slopes = np.diff(scores) / np.diff(knots) / spread
-    return normal / spread, float(np.log(slopes) @ np.diff(below + through) / (2 * n))
+    normal -= normal.sum() / n
+    spread = sqrt(normal.dot(normal) / n)
+    slopes = _steps(scores) / _steps(knots) / spread
+    return normal / spread, float(np.log(slopes).dot(_steps(ranks)) / (2 * n))
+
+
+def _steps(values: np.ndarray) -> np.ndarray:
+    return values[1:] - values[:-1]
+
+
+def _is_new(ascending: np.ndarray) -> np.ndarray:
+    """Whether each of some sorted values is the first of its kind."""
+    new = np.empty(len(ascending), bool)
+    new[0], new[1:] = True, ascending[1:] != ascending[:-1]
+    return new
