@@ -107,22 +107,24 @@ def smooth_basis(given: Sequence[Column], n: int) -> Basis:
     """The small basis that every question given these columns starts from."""
     columns = tuple(sorted((c for c in given if c.n_levels > 1), key=lambda c: c.sort_key))
     terms, edges = _smooth_terms(tuple(column.costs for column in columns), n)
-    functions, kept = orthonormalised(evaluate(terms, columns, n))
+    values = evaluate(terms, columns, np.empty((len(terms), n), np.float32))
+    functions, kept = orthonormalised(values)
     return Basis(columns, functions, tuple(sorted({int(kept[:edge].sum()) for edge in edges})))
 
 
-def evaluate(terms: Sequence[Term], columns: Sequence[Column], n: int) -> np.ndarray:
-    """The terms on every row, with shape (terms, rows)."""
-    values = np.empty((len(terms), n), np.float32)
-    factors = {(z, i): columns[z].function(i) for z, i in set().union(*terms)}
-    for row, term in zip(values, terms, strict=True):
-        if len(term) < 2:
-            row[:] = factors[term[0]] if term else 1
-            continue
-        np.multiply(factors[term[0]], factors[term[1]], row)
-        for factor in term[2:]:
-            row *= factors[factor]
-    return values
+def evaluate(terms: Sequence[Term], columns: Sequence[Column], out: np.ndarray) -> np.ndarray:
+    """Write the terms to `out`, of shape (terms, rows)."""
+    needed = set().union(*terms)
+    for rows in chunks(out.shape[1]):
+        factors = {(z, i): columns[z].function(i, rows) for z, i in needed}
+        for values, term in zip(out[:, rows], terms, strict=True):
+            if len(term) < 2:
+                values[:] = factors[term[0]] if term else 1
+                continue
+            np.multiply(factors[term[0]], factors[term[1]], values)
+            for factor in term[2:]:
+                values *= factors[factor]
+    return out
 
 
 def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -23,6 +23,7 @@ _KEPT_CELLS = 150_000
 _KEPT_WAVES = 12
 _SMOOTH_COST = 7
 _KERNEL_QUANTILES = np.array([0.07, 0.3, 0.7, 0.93])
+_ALL = slice(None)
 
 
 class Column:
@@ -125,29 +126,29 @@ class Column:
         first = 3 if self.discrete else 4
         return (*leading, *range(first, first + waves))
 
-    def function(self, index: int) -> np.ndarray:
-        """The basis function with cost `costs[index]`, on every row."""
+    def function(self, index: int, rows: slice = _ALL) -> np.ndarray:
+        """The basis function with cost `costs[index]`."""
         if index >= len(self._leading):
-            return self._wave(index - len(self._leading))
+            return self._wave(index - len(self._leading), rows)
         function = self._leading[index][1]
-        return self.indicator(function) if isinstance(function, int) else function
+        return self.indicator(function, rows) if isinstance(function, int) else function[rows]
 
-    def _wave(self, number: int) -> np.ndarray:
-        kept = number < len(self._waves)
-        if not kept or (wave := self._waves[number]) is None:
-            wave = np.cos(self._angle * (number + 1 + self.discrete))
-            if kept:
-                self._waves[number] = wave
-        return wave
+    def _wave(self, number: int, rows: slice) -> np.ndarray:
+        frequency = number + 1 + self.discrete
+        if number >= len(self._waves):
+            return np.cos(self._angle[rows] * frequency)
+        if (wave := self._waves[number]) is None:
+            wave = self._waves[number] = np.cos(self._angle * frequency)
+        return wave[rows]
 
     def smooth_functions(self) -> list[np.ndarray]:
         """The few basis functions that an additive model needs."""
         return [self.function(i) for i, cost in enumerate(self.costs) if cost <= _SMOOTH_COST]
 
-    def indicator(self, level: int) -> np.ndarray:
+    def indicator(self, level: int, rows: slice = _ALL) -> np.ndarray:
         """Whether each row has that level, standardised."""
         share = self.counts[level] / self.n
-        centred = (self.levels == level) - np.float32(share)
+        centred = (self.levels[rows] == level) - np.float32(share)
         return centred * np.float32((share * (1 - share)) ** -0.5)
 
     @cached_property

@@ -55,6 +55,10 @@ class GrowingFit:
     def room(self) -> int:
         return len(self._storage) - self.size
 
+    def spare(self, count: int) -> np.ndarray:
+        """Where the next `count` terms would go, or as many as there is room for."""
+        return self._storage[self.size : self.size + count]
+
     def as_basis(self) -> Basis:
         leverage = np.einsum("ij,ij->j", self.functions, self.functions)
         trusted = self.trusted * (leverage <= _MAX_LEVERAGE)
@@ -70,12 +74,10 @@ class GrowingFit:
         self._standardised = residuals / np.sqrt(variance + 1e-10)[:, None]
 
     def offer(self, terms: np.ndarray, bar: float) -> Offer:
-        """Add `terms` if they explain `bar` standard deviations more than noise would.
-
-        They are overwritten.
-        """
-        terms = terms[: self.room]
-        new = orthonormalised(self._outside(terms))[0] if len(terms) else terms
+        """Add `terms` if they explain `bar` standard deviations more than noise would."""
+        new = self.spare(len(terms))
+        new[:] = terms[: len(new)]
+        new = orthonormalised(self._outside(new))[0] if len(new) else new
         if not len(new):
             return Offer(0.0, 0.0, 0)
         residuals, free = self._standardised, self.n - self.size
@@ -88,7 +90,6 @@ class GrowingFit:
         if score > bar:
             # Normalising a nearly dependent term magnifies its rounding, so project once more.
             new = orthonormalised(self._outside(new))[0]
-            self._storage[self.size : self.size + len(new)] = new
             self.size += len(new)
             self._set_residuals(remove(inner(self.residuals, new), new, self.residuals))
         return offer

@@ -15,6 +15,7 @@ from akci.stats.basis import Basis, evaluate, smoothest_terms
 from akci.stats.column import wave_angle
 from akci.stats.growing_fit import GrowingFit, Offer
 from akci.stats.misfit import run_length
+from akci.stats.products import chunks, inner
 
 # Positions in Z.
 Support = tuple[int, ...]
@@ -130,25 +131,31 @@ def _main_axis(matrix: np.ndarray) -> np.ndarray:
 def _turned(index: np.ndarray, whitened: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Turn `index` towards the direction along which one curve fits best, by Gauss-Newton steps."""
     frequencies = np.arange(_LINK_WAVES + 2, dtype=np.float32)[:, None]
+    width = len(whitened)
+    # The slope along each direction, then the terms of the curve: waves, and the linear terms.
+    design = np.empty((2 * width + len(frequencies), len(index)), np.float32)
+    along, terms, waves = design[:width], design[width:], design[width:-width]
+    design[-width:] = whitened
     for _ in range(5):
         index = index / (index.std() + 1e-30)
         angle = wave_angle(index)
-        terms = np.vstack([np.cos(frequencies * angle), whitened])
-        curves = _least_squares(terms, targets)[:, : len(frequencies)]
-        slopes = curves @ (-frequencies * np.sin(frequencies * angle)) * angle * (1 - angle / np.pi)
-        turns = [
-            _least_squares(np.vstack([slope * whitened, terms]), target[None])[0, : len(whitened)]
-            for slope, target in zip(slopes, targets, strict=True)
-        ]
+        np.cos(np.multiply(frequencies, angle, out=waves), out=waves)
+        weights = _least_squares(terms, targets)[:, : len(frequencies)] * -frequencies.T
+        slopes = np.hstack([weights @ np.sin(frequencies * angle[c]) for c in chunks(len(angle))])
+        slopes *= angle * (1 - angle / np.pi)
+        turns = []
+        for slope, target in zip(slopes, targets, strict=True):
+            np.multiply(slope, whitened, out=along)
+            turns.append(_least_squares(design, target[None])[0, :width])
         turn = np.average(turns, axis=0, weights=slopes.var(axis=1) + 1e-30) @ whitened
         index = index + turn - index * (turn @ index / len(index))
     return index
 
 
 def _least_squares(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    gram = (terms @ terms.T).astype(float)
+    gram = inner(terms, terms).astype(float)
     gram += np.diag(1e-4 * gram.diagonal() + 1e-12)
-    return np.linalg.solve(gram, terms @ targets.T).T.astype(np.float32)
+    return np.linalg.solve(gram, inner(terms, targets)).T.astype(np.float32)
 
 
 def _add_link(fit: GrowingFit, index: np.ndarray) -> None:
@@ -160,9 +167,11 @@ def _add_link(fit: GrowingFit, index: np.ndarray) -> None:
         # The boundary is only estimated, so rows next to it may be on the wrong side for both.
         band = 2 * run_length(fit.n)
         fit.trusted[order[max(rank - band, 0) : rank + band]] = 0
+    angle = wave_angle(index)
     for first in range(1, 3 * _LINK_WAVES, _LINK_WAVES):
         frequencies = np.arange(first, first + _LINK_WAVES, dtype=np.float32)[:, None]
-        if fit.offer(np.cos(frequencies * wave_angle(index)), _KEEP).score < _KEEP:
+        waves = np.multiply(frequencies[: fit.room], angle, out=fit.spare(_LINK_WAVES))
+        if fit.offer(np.cos(waves, out=waves), _KEEP).score < _KEEP:
             break
 
 
@@ -194,7 +203,7 @@ def _climb(
     while queue and fit.room:
         support, start, stop = queue.popleft()
         terms = smoothest_terms(costs, stop, support)[start:]
-        offer = fit.offer(evaluate(terms, fit.columns, fit.n), keep)
+        offer = fit.offer(evaluate(terms[: fit.room], fit.columns, fit.spare(len(terms))), keep)
         yield support, offer
         if offer.score > keep:
             paid.add(support)
