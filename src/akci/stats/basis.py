@@ -44,12 +44,14 @@ class Basis:
         functions: Shape (terms, rows).
         rungs: Where each rung ends in `functions`. The first holds the constant and linear terms.
         trusted: For a basis grown to fit one question, a 0 or 1 a row; every rung is then used.
+        storage: For such a basis, `functions` followed by the room in which it may grow further.
     """
 
     columns: tuple[Column, ...]
     functions: np.ndarray
     rungs: tuple[int, ...]
     trusted: np.ndarray | None = None
+    storage: np.ndarray | None = None
 
     @property
     def n(self) -> int:

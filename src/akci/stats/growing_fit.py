@@ -37,9 +37,7 @@ class GrowingFit:
 
     def __init__(self, basis: Basis, targets: np.ndarray) -> None:
         self.columns, self.n, self.size = basis.columns, basis.n, len(basis.functions)
-        limit = max(min(self.n // 3, _MAX_TERMS, MAX_ENTRIES // self.n), self.size)
-        self._storage = np.empty((limit, self.n), np.float32)
-        self._storage[: self.size] = basis.functions
+        self._storage = _with_room(basis.functions) if basis.storage is None else basis.storage
         self.targets, self._rungs = targets, basis.rungs
         self._set_residuals(self._outside(targets.copy()))
         self.trusted = (
@@ -62,7 +60,7 @@ class GrowingFit:
     def as_basis(self) -> Basis:
         leverage = np.einsum("ij,ij->j", self.functions, self.functions)
         trusted = self.trusted * (leverage <= _MAX_LEVERAGE)
-        return Basis(self.columns, self.functions, self._rungs, trusted)
+        return Basis(self.columns, self.functions, self._rungs, trusted, self._storage)
 
     def _outside(self, rows: np.ndarray) -> np.ndarray:
         """Take the functions out of `rows`, in place."""
@@ -135,6 +133,13 @@ class GrowingFit:
             return 0
         self.steps.append(step)
         return best + 1
+
+
+def _with_room(functions: np.ndarray) -> np.ndarray:
+    size, n = functions.shape
+    storage = np.empty((max(min(n // 3, _MAX_TERMS, MAX_ENTRIES // n), size), n), np.float32)
+    storage[:size] = functions
+    return storage
 
 
 def _sharpest_stretch(cumulative: np.ndarray, allowed: np.ndarray) -> slice | None:
