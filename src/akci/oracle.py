@@ -21,7 +21,7 @@ from akci.stats.regression import regress
 from akci.tables.table import MAX_LEVELS, Table, as_table, find_names
 from akci.tables.variables import join_variables
 
-DEFAULT_CACHE_BYTES = 1536 * 2**20
+DEFAULT_CACHE_BYTES = 1280 * 2**20
 MIN_ROWS = 20
 
 Names = Hashable | Iterable[Hashable]

@@ -24,6 +24,7 @@ _KEPT_WAVES = 12
 _SMOOTH_COST = 7
 _KERNEL_QUANTILES = np.array([0.07, 0.3, 0.7, 0.93])
 _ALL = slice(None)
+_ONES = np.broadcast_to(1, 2**31 - 1)
 
 
 class Column:
@@ -50,8 +51,9 @@ class Column:
         ranks = _is_new(ascending).cumsum(dtype=np.int32) - 1
         self.levels = np.empty(self.n, np.int32)
         self.levels[self.order] = ranks
-        self.counts = np.bincount(ranks).astype(np.int32)
-        self.n_levels = len(self.counts)
+        self.n_levels = int(ranks[-1]) + 1
+        # Without ties every count is 1, which needs no memory.
+        self.counts = _ONES[: self.n] if self.n_levels == self.n else np.bincount(ranks)
         self.categorical = categorical and self.n_levels > 2
         self.discrete = self.categorical or self.n_levels <= _FEW_LEVELS
         self.has_ties = self.discrete or self.counts.max() > _ATOM_SHARE * self.n
@@ -101,7 +103,8 @@ class Column:
     @property
     def nbytes(self) -> int:
         # With room for what is derived on demand.
-        return self.n * (29 + 4 * (self.rescaled + len(self._waves)))
+        tied = 8 * self.n_levels * (self.n_levels < self.n)
+        return tied + self.n * (25 + 4 * (self.rescaled + len(self._waves)))
 
     @cached_property
     def _leading(self) -> list[tuple[int, np.ndarray | int]]:
