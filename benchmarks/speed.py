@@ -15,6 +15,7 @@ import andrey
 import numpy as np
 from causallearn.search.ConstraintBased.PC import pc
 from causallearn.utils.cit import CIT
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 import akci
@@ -131,11 +132,18 @@ def messy(args):
 
 
 def cores(args):
-    for columns, rows in ((20, 100_000), (200, 5000)):
+    for columns, rows in ((200, 5000), (60, 50_000), (20, 400_000)):
         runs = [
             [run(discover, *p, n_jobs=n) for n in (2, 1)] for p in problems(args, columns, rows)
         ]
         report(f"two cores | one, {columns} x {rows:,}", *zip(*runs, strict=True))
+        # Cores share memory, so even separate searches slow each other down.
+        twins = [
+            Parallel(2)(delayed(run)(discover, *p, n_jobs=1) for _ in range(2))
+            for p in problems(args, columns, rows)
+        ]
+        ceiling = np.mean(twins, axis=1) / [2, 1]
+        report("  at best: two searches at once, halved | one", ceiling, [one for _, one in runs])
 
 
 def long(args):

@@ -31,6 +31,12 @@ def test_workers_give_the_same_result_and_fill_the_callers_cache(backend):
     assert oracle.cache_info().misses == misses
 
 
+def test_processes_leave_no_copy_of_the_table_on_disk(tmp_path):
+    with joblib.parallel_config(backend="loky", temp_folder=tmp_path, max_nbytes=1000):
+        discover(TABLE, n_jobs=2)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
 def test_a_short_search_starts_no_workers(monkeypatch):
     monkeypatch.setattr(joblib, "Parallel", None)
     assert len(discover(TABLE.iloc[:, :5]).graph) == 5
