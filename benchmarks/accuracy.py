@@ -16,18 +16,18 @@ import numpy as np
 import akci
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from questions import QUESTIONS, shared  # noqa: E402
+from questions import CURVED, QUESTIONS, shared  # noqa: E402
 
 # Signals that the regression fits only in part.
 HARD = {
-    "ring": shared(lambda a, b: 1.5 * (a**2 + b**2 < 1.4), 2, 0.6),
+    "jump along a saddle": shared(lambda a, b, c: 1.5 * (a * b + c > 0), 3, 0.6),
     "largest of three": shared(lambda *z: 2 * np.max(z, axis=0), 3, 0.4),
     "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
 }
 
 
 def simulated(rows, repeats):
-    for name, question in (QUESTIONS | HARD).items():
+    for name, question in (QUESTIONS | CURVED | HARD).items():
         level, power = (
             np.mean(
                 [

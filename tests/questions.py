@@ -63,6 +63,13 @@ QUESTIONS = {
     "rare events": rare_events,
 }
 
+# These need about 1,000 rows before the surface can be found.
+CURVED = {
+    "ring": shared(lambda a, b: 1.5 * (a**2 + b**2 < 1.4), 2, 0.6),
+    "ball": shared(lambda a, b, c: 1.5 * (a**2 + b**2 + c**2 < 2.4), 3, 0.6),
+    "saturated products": shared(lambda a, b, c, d: 2 * np.tanh(2 * (a * b + c * d)), 4),
+}
+
 
 def most_rejections(draws, alpha=0.05):
     """The count that a test at its level exceeds once in a thousand seeds."""

@@ -8,7 +8,7 @@ from akci.samples import Sample
 from akci.stats.features import GUIDED, LINE, ODD
 from akci.stats.grid import witness_grid
 from akci.tables.table import as_table
-from questions import QUESTIONS, most_rejections, shared
+from questions import CURVED, QUESTIONS, most_rejections, shared
 from reference import default_test
 
 
@@ -32,6 +32,11 @@ def test_equals_the_plain_reference(width, distort):
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_holds_its_level(name):
     assert (pvalues(QUESTIONS[name], 600, 80) < 0.05).sum() <= most_rejections(80)
+
+
+@pytest.mark.parametrize("name", CURVED)
+def test_holds_its_level_where_the_signal_bends_along_a_curved_surface(name):
+    assert (pvalues(CURVED[name], 1000, 40) < 0.05).sum() <= most_rejections(40)
 
 
 @pytest.mark.parametrize("name", QUESTIONS)

@@ -53,9 +53,9 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
         commonest = np.arange(min(basis.strata.max(), fit.room // 2))
         fit.offer((basis.strata == commonest[:, None]).astype(np.float32), _KEEP)
     _add_jumps(fit)
-    for index, turn in indices:
+    for index, span in indices:
         if fit.drift(np.argsort(index)) > _DRIFT:
-            index = _turned(index, _whitened(basis), targets) if turn else index
+            index = index if span is None else _turned(index, span, targets)
             _add_link(fit, index)
             # For a variable with ties, the size of a residual gives away its sign.
             if not has_ties:
@@ -101,41 +101,40 @@ def _add_jumps(fit: GrowingFit) -> None:
         fit.offer(np.array([a * b for a, b in combinations(fit.steps, 2)]), _KEEP)
 
 
-def _whitened(basis: Basis) -> np.ndarray:
-    return basis.functions[1 : basis.rungs[0]]
+def _indices(fit: GrowingFit, basis: Basis) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """Summaries of Z along which the targets may bend.
 
-
-def _indices(fit: GrowingFit, basis: Basis) -> Iterator[tuple[np.ndarray, bool]]:
-    """Summaries of Z along which the targets may bend, and whether each is a rough direction."""
-    whitened = _whitened(basis)
+    One that is only a rough estimate comes with the orthonormal functions of which it is a mixture.
+    """
     if len(basis.columns) < 2:
         return
+    linear = basis.functions[1 : basis.rungs[0]]
     if basis.minor_axis is not None:
-        yield basis.minor_axis, False
-    slopes = fit.targets @ whitened.T
-    yield _main_axis(slopes.T @ slopes) @ whitened, True
-    for rest in (fit.targets - slopes @ whitened, fit.residuals):
-        curvature = ((rest - rest.mean(axis=1, keepdims=True))[:, None] * whitened) @ whitened.T
-        yield _main_axis((curvature @ curvature).sum(axis=0)) @ whitened, True
-    # Only a small basis's fit will do. A larger one carries each row's own noise into the terms.
+        yield basis.minor_axis, None
+    slopes = fit.targets @ linear.T
+    yield _main_axis(slopes.T @ slopes) @ linear, linear
+    for rest in (fit.targets - slopes @ linear, fit.residuals):
+        curvature = ((rest - rest.mean(axis=1, keepdims=True))[:, None] * linear) @ linear.T
+        yield _main_axis((curvature @ curvature).sum(axis=0)) @ linear, linear
+    # Only a few terms will do. More would carry each row's own noise into the summary.
     if basis.trusted is None:
-        fitted = fit.targets - fit.residuals
-        fitted -= fitted.mean(axis=1, keepdims=True)
-        yield _main_axis(fitted @ fitted.T) @ fitted, False
+        smooth = basis.functions[1 : basis.rungs[:2][-1]]
+        slopes = inner(fit.targets, smooth)
+        yield _main_axis(slopes.T @ slopes) @ smooth, smooth
 
 
 def _main_axis(matrix: np.ndarray) -> np.ndarray:
     return np.linalg.eigh(matrix)[1][:, -1]
 
 
-def _turned(index: np.ndarray, whitened: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Turn `index` towards the direction along which one curve fits best, by Gauss-Newton steps."""
+def _turned(index: np.ndarray, span: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Turn `index` within `span` until one curve along it fits best, by Gauss-Newton steps."""
     frequencies = np.arange(_LINK_WAVES + 2, dtype=np.float32)[:, None]
-    width = len(whitened)
-    # The slope along each direction, then the terms of the curve: waves, and the linear terms.
+    width = len(span)
+    # The slope along each direction, then the terms of the curve: waves, and the span itself.
     design = np.empty((2 * width + len(frequencies), len(index)), np.float32)
     along, terms, waves = design[:width], design[width:], design[width:-width]
-    design[-width:] = whitened
+    design[-width:] = span
     for _ in range(5):
         index = index / (index.std() + 1e-30)
         angle = wave_angle(index)
@@ -145,9 +144,9 @@ def _turned(index: np.ndarray, whitened: np.ndarray, targets: np.ndarray) -> np.
         slopes *= angle * (1 - angle / np.pi)
         turns = []
         for slope, target in zip(slopes, targets, strict=True):
-            np.multiply(slope, whitened, out=along)
+            np.multiply(slope, span, out=along)
             turns.append(_least_squares(design, target[None])[0, :width])
-        turn = np.average(turns, axis=0, weights=slopes.var(axis=1) + 1e-30) @ whitened
+        turn = np.average(turns, axis=0, weights=slopes.var(axis=1) + 1e-30) @ span
         index = index + turn - index * (turn @ index / len(index))
     return index
 

@@ -17,8 +17,9 @@ from akci.stats.products import ones, short_product
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
 # time, so the bar is low. It rises with the walks tried, and for a misfit that hides dependence.
 _VISIBLE = 2.0
-# A misfit that gives a witness a larger z-score than this shows along the shared walks.
-_CLOSE_LOOK = 8.0
+# A misfit that gives a witness a larger z-score than this, for each column of Z, shows along the
+# shared walks.
+_CLOSE_LOOK = 4.0
 
 
 def possible_bias(
@@ -36,17 +37,36 @@ def possible_bias(
     pairs, features = [pairs[i] for i in places.tolist()], features[places]
     chosen = places, features[:, 0], features[:, 1], None
     total, square = grid.totals[chosen], grid.squares[chosen] + 1e-30
-    short = _short_runs(pairs, features, basis, total**2 < _CLOSE_LOOK**2 * square)
-    longer = max(run_length(basis.n) // RUN, 2)
-    # Each pair's agreement along each walk, within short and within long runs.
-    agreement = [np.vecdot(sums[:, 0], sums[:, 1]) for sums in (short, run_sums(short, longer))]
-    neighbours = np.sqrt([[RUN - 1], [RUN * longer - 1]] * np.array([x.share for x, _ in pairs]))
-    signs = (np.array(agreement) - total) * (np.sign(total) / np.sqrt(square))
-    along, against = signs.max(axis=2) / neighbours, -signs.min(axis=2) / neighbours
+    # Only a guided feature depends on the partner. The others serve several pairs.
+    sides = [
+        ((x, y if i == GUIDED else x, i), (y, x if j == GUIDED else y, j))
+        for (x, y), (i, j) in zip(pairs, features.tolist(), strict=True)
+    ]
+    rows = {side: feature(*side) for side in set().union(*sides)}
+    sums = {side: _run_totals(row, basis.runs) for side, row in rows.items()}
+    short = np.array([(sums[x], sums[y]) for x, y in sides])
+    shares = np.array([x.share for x, _ in pairs])
+    neighbours = np.sqrt((np.array([[RUN], [RUN * _runs_in_long(basis.n)]]) - 1) * shares)
+    along, against = _agreement(short, total, square, basis.n) / neighbours
 
-    visible = np.maximum(along, against - 1).max(axis=0) > _VISIBLE + log(len(basis.runs)) / 4
+    def shows() -> np.ndarray:
+        return np.maximum(along, against - 1).max(axis=0) > _VISIBLE + log(len(basis.runs)) / 4
+
+    # The walk along a pair's own fit has to be sorted for it, so only doubtful pairs get one.
+    weak = total[:, 0] ** 2 < (_CLOSE_LOOK * len(basis.columns)) ** 2 * square[:, 0]
+    if len(basis.columns) > 1 and len(close := np.flatnonzero(weak | shows())):
+        short = np.array(
+            [
+                [_run_totals(rows[side], runs) for side in sides[k]]
+                for k in close.tolist()
+                for runs in [_runs_along_fit(pairs[k][0].target, basis)]
+            ]
+        )
+        own = _agreement(short, total[close], square[close], basis.n) / neighbours[:, close]
+        along[:, close], against[:, close] = np.maximum(own, [along[:, close], against[:, close]])
+
     # On few rows a misfit can matter before it shows, so running out of terms is sign enough.
-    visible |= [x.cramped and y.cramped for x, y in pairs]
+    visible = shows() | [x.cramped and y.cramped for x, y in pairs]
     if visible.any():
         # The standard error of a bias that is read off the shortest runs.
         noise = 1 / neighbours[0]
@@ -55,30 +75,35 @@ def possible_bias(
     return found
 
 
-def _short_runs(
-    pairs: Sequence[Pair], features: np.ndarray, basis: Basis, close: np.ndarray
-) -> np.ndarray:
-    """Sums of each pair's two features over runs of neighbours: (pairs, 2, walks, runs)."""
-    # Only a guided feature depends on the partner. The others serve several pairs.
-    sides = [
-        ((x, y if i == GUIDED else x, i), (y, x if j == GUIDED else y, j))
-        for (x, y), (i, j) in zip(pairs, features.tolist(), strict=True)
-    ]
-    rows = {side: feature(*side) for side in set().union(*sides)}
-    total = ones(RUN)
+def _agreement(short: np.ndarray, total: np.ndarray, square: np.ndarray, n: int) -> np.ndarray:
+    """The most that neighbours along any walk agree with each witness, and the most against it.
+
+    `short` holds sums over runs, as (pairs, 2, walks, runs). The result is in the witness's
+    standard errors, with shape (with and against, short and long runs, pairs).
+    """
+    runs = short, run_sums(short, _runs_in_long(n))
+    agreement = np.array([np.vecdot(sums[:, 0], sums[:, 1]) for sums in runs])
+    signs = (agreement - total) * (np.sign(total) / np.sqrt(square))
+    return np.array([signs.max(axis=2), -signs.min(axis=2)])
+
+
+def _runs_in_long(n: int) -> int:
+    return max(run_length(n) // RUN, 2)
+
+
+def _run_totals(row: np.ndarray, runs: np.ndarray) -> np.ndarray:
     # No index wraps, but that mode has the quickest loop.
-    sums = {side: total @ row.take(basis.runs, mode="wrap") for side, row in rows.items()}
-    short = np.array([(sums[x], sums[y]) for x, y in sides])
-    if len(basis.columns) == 1 or not close.any():
-        return short
-    # One more walk, along the linear fit, shows a curve such as that of a binary outcome. It has
-    # to be sorted for each pair, so a pair that needs no `close` look repeats another walk.
-    short = np.concatenate([short, short[:, :, :1]], axis=2)
-    linear = basis.functions[1 : basis.rungs[0]]
-    for k in np.flatnonzero(close).tolist():
-        runs = cut_into_runs(np.argsort(linear @ pairs[k][0].target @ linear))
-        short[k, :, -1] = [total @ rows[side].take(runs) for side in sides[k]]
-    return short
+    return ones(RUN) @ row.take(runs, mode="wrap")
+
+
+def _runs_along_fit(target: np.ndarray, basis: Basis) -> np.ndarray:
+    """Runs of rows with similar fitted values, as one walk.
+
+    They show a curve such as that of a binary outcome, or a jump along a curved boundary. The
+    terms of a grown basis are left out, as they would carry each row's noise into the order.
+    """
+    functions = basis.functions[1 : basis.rungs[-1]]
+    return cut_into_runs(functions.dot(target).dot(functions).argsort())[None]
 
 
 def _with_fine_part(bias: np.ndarray, n: int) -> np.ndarray:
