@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -5,6 +7,7 @@ from scipy import stats
 from akci import Oracle, ci_test
 from akci.cache import Cache
 from akci.samples import Sample
+from akci.stats import default
 from akci.stats.features import GUIDED, LINE, ODD
 from akci.stats.grid import witness_grid
 from akci.tables.table import as_table
@@ -19,7 +22,9 @@ def pvalues(question, n, draws, effect=0.0):
 
 @pytest.mark.parametrize("width", [0, 1, 2, 3])
 @pytest.mark.parametrize("distort", [np.positive, np.exp])
-def test_equals_the_plain_reference(width, distort):
+def test_equals_the_plain_reference(monkeypatch, width, distort):
+    # The reference never grows its basis.
+    monkeypatch.setattr(default, "_WORTH_CHECKING", 0)
     rng = np.random.default_rng(width)
     z, (a, b) = rng.normal(size=(2000, width)), rng.normal(size=(2, 2000))
     mean = z.sum(axis=1)
@@ -27,6 +32,12 @@ def test_equals_the_plain_reference(width, distort):
     y = np.tanh(mean) / 2 + (b + 0.04 * a) * np.exp(0.2 * z[:, :1].sum(axis=1))
     expected = default_test.pvalue(np.c_[x, y, z])
     assert ci_test(x, y, z).pvalue == pytest.approx(expected, rel=2e-3)
+
+
+def test_a_basis_that_fits_seldom_grows():
+    with mock.patch.object(default, "growing_bases", wraps=default.growing_bases) as growth:
+        pvalues(shared(lambda a, b, c: a + b * c, 3), 1000, 200)
+    assert growth.call_count <= most_rejections(200)
 
 
 @pytest.mark.parametrize("name", QUESTIONS)
