@@ -57,6 +57,10 @@ class GrowingFit:
         """Where the next `count` terms would go, or as many as there is room for."""
         return self._storage[self.size : self.size + count]
 
+    def scratch(self, count: int) -> np.ndarray:
+        """Memory for `count` functions until the next offer, at no cost while there is room."""
+        return self.spare(count) if count <= self.room else np.empty((count, self.n), np.float32)
+
     def as_basis(self) -> Basis:
         leverage = np.einsum("ij,ij->j", self.functions, self.functions)
         trusted = self.trusted * (leverage <= _MAX_LEVERAGE)

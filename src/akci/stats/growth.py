@@ -55,7 +55,7 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     _add_jumps(fit)
     for index, span in indices:
         if fit.drift(np.argsort(index)) > _DRIFT:
-            index = index if span is None else _turned(index, span, targets)
+            index = index if span is None else _turned(fit, index, span)
             _add_link(fit, index)
             # For a variable with ties, the size of a residual gives away its sign.
             if not has_ties:
@@ -127,12 +127,12 @@ def _main_axis(matrix: np.ndarray) -> np.ndarray:
     return np.linalg.eigh(matrix)[1][:, -1]
 
 
-def _turned(index: np.ndarray, span: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _turned(fit: GrowingFit, index: np.ndarray, span: np.ndarray) -> np.ndarray:
     """Turn `index` within `span` until one curve along it fits best, by Gauss-Newton steps."""
     frequencies = np.arange(_LINK_WAVES + 2, dtype=np.float32)[:, None]
-    width = len(span)
+    width, targets = len(span), fit.targets
     # The slope along each direction, then the terms of the curve: waves, and the span itself.
-    design = np.empty((2 * width + len(frequencies), len(index)), np.float32)
+    design = fit.scratch(2 * width + len(frequencies))
     along, terms, waves = design[:width], design[width:], design[width:-width]
     design[-width:] = span
     for _ in range(5):
