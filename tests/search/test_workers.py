@@ -1,8 +1,10 @@
 """Any number and kind of workers gives the result of one."""
 
+import math
 import os
 import signal
 import time
+from functools import partial
 
 import joblib
 import pytest
@@ -35,6 +37,11 @@ def test_processes_leave_no_copy_of_the_table_on_disk(tmp_path):
     with joblib.parallel_config(backend="loky", temp_folder=tmp_path, max_nbytes=1000):
         discover(TABLE, n_jobs=2)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_processes_take_any_function_that_joblib_can_send():
+    test = partial(lambda module, x, y, given: module.exp(0), math)
+    assert not discover(TABLE, test=test, n_jobs=2).graph.edges
 
 
 def test_a_short_search_starts_no_workers(monkeypatch):

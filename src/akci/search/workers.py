@@ -4,11 +4,11 @@ import time
 import uuid
 from collections.abc import Container, Iterator
 from contextlib import ExitStack
-from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import cloudpickle
 import joblib
 
 from akci.oracle import Oracle
@@ -193,7 +193,7 @@ def _answer_in_process(token: str, tester: Tester, task: _Task) -> tuple[_Task, 
     if token not in _resident:
         _resident.clear()
         # The table arrives as a mapped file, which joblib could not delete while it stayed in use.
-        tester = deepcopy(tester)
+        tester = cloudpickle.loads(cloudpickle.dumps(tester))
         if oracle := tester.oracle:
             modest = Oracle(oracle.table, cache_bytes=_PROCESS_CACHE_BYTES, **oracle.settings)
             tester = replace(tester, test=modest)
