@@ -39,7 +39,6 @@ class Sample:
     def __init__(self, table: Table, gaps: Positions, cache: Cache, seed: int) -> None:
         self._table, self._gaps, self._cache, self._seed = table, gaps, cache, seed
         self.rows: np.ndarray = self._cached("columns", (), self._shuffled_rows)
-        self._presence: dict[int, np.ndarray] = {}
 
     def _shuffled_rows(self) -> np.ndarray:
         complete = np.flatnonzero(~np.isnan(self._table.values[list(self._gaps)]).any(axis=0))
@@ -75,12 +74,8 @@ class Sample:
         return reduce(np.logical_and, map(self._present, self._gappy(positions)))[:n]
 
     def _present(self, position: int) -> np.ndarray:
-        if position not in self._presence:
-            values = self._table.values[position]
-            self._presence[position] = self._cached(
-                "columns", (position,), lambda: ~np.isnan(values).take(self.rows)
-            )
-        return self._presence[position]
+        values = self._table.values[position]
+        return self._cached("columns", (position,), lambda: ~np.isnan(values).take(self.rows))
 
     def basis(self, given: Positions, n: int) -> Basis:
         return self._cached(
@@ -115,11 +110,12 @@ class Sample:
             if not (unsettled := [question for question in rows_of if question not in answers]):
                 break
             basis = self.basis(given, n)
+            gappy = [q for q in unsettled if rows_of[q] < len(self.rows)]
             whole = [q for q in unsettled if rows_of[q] == len(self.rows)]
-            batches = self._shared_pairs(whole, given, basis, quick=True)
-            if gappy := [q for q in unsettled if rows_of[q] < len(self.rows)]:
-                batches = chain(batches, self._own_pairs(gappy, given, basis))
-            for paired in batches:
+            for paired in chain(
+                self._shared_pairs(whole, given, basis, quick=True),
+                self._own_pairs(gappy, given, basis),
+            ):
                 answers.update(self._look(paired, basis, rows_of, last=False))
         return answers
 

@@ -216,6 +216,7 @@ def _normal_scores(ascending: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _steps(values: np.ndarray) -> np.ndarray:
+    """`np.diff` without its overhead, which counts where each question prepares its own columns."""
     return values[1:] - values[:-1]
 
 
