@@ -84,6 +84,7 @@ def pvalue(data, seed=0):
     linear, middle, full = designs(z, n)
     (a, of_x), (b, of_y) = features(x, linear, middle, full), features(y, linear, middle, full)
     profile = np.prod([np.maximum(fit(linear, f["odd"] ** 2), 0) for f in (a, b)], axis=0)
+    low = np.clip(1 - 7 / np.sqrt(n), 0.6, 0.9)
 
     def group(members, weights=None):
         weights = weights or [np.ones(n)] * len(members)
@@ -91,7 +92,7 @@ def pvalue(data, seed=0):
         for (i, j), weight in zip(members, weights, strict=True):
             witnesses.append(a[i] * b[j] * weight)
             reach = max(np.average(weight**2, weights=profile), 0.3 * np.mean(weight**2))
-            floors.append(0.9 * fit(linear, a[i] ** 2) @ fit(linear, b[j] ** 2) * reach)
+            floors.append(low * fit(linear, a[i] ** 2) @ fit(linear, b[j] ** 2) * reach)
         witnesses = np.array(witnesses)
         moment = witnesses @ witnesses.T
         shortfall = np.maximum(floors / moment.diagonal(), 1)
@@ -105,25 +106,30 @@ def pvalue(data, seed=0):
     scaled = np.array([column.scaled for column in z]).reshape(len(z), n).T
     locations = np.random.default_rng(seed).standard_normal((4, len(z)), np.float32)
     of_z = [np.exp(-((scaled - t) ** 2).sum(axis=1) / (2 * max(len(z), 1))) for t in locations]
+    normal = all(column.looks_normal for column in (x, y, *z))
+
+    def pick(if_normal, otherwise):
+        return if_normal if normal else otherwise
+
     groups = [
-        (0.225, group([("odd", "odd")])),
-        (0.008, group([("even", "even")])),
-        (0.1, group([("line", "line")])),
-        (0.035, group([(j, j) for j in kernels], of_z)),
-        (0.12, group(list(product(values, values)))),
-        (0.11, group(list(product(kernels, kernels)))),
+        (pick(0.32, 0.1), group([("odd", "odd")])),
+        (pick(0.005, 0.035), group([("even", "even")])),
+        (pick(0.32, 0.07), group([("line", "line")])),
+        (pick(0.02, 0.055), group([(j, j) for j in kernels], of_z)),
+        (pick(0.025, 0.17), group(list(product(values, values)))),
+        (pick(0.025, 0.125), group(list(product(kernels, kernels)))),
     ]
-    for weight, names in ((0.097, ["even"]), (0.12, kernels)):
+    for weight, names in ((pick(0.14, 0.055), ["even"]), (pick(0.02, 0.04), kernels)):
         groups.append((weight, group([(name, "odd") for name in names])))
         groups.append((weight, group([("odd", name) for name in names])))
     for own, own_values, other, other_values in ((a, of_x, b, of_y), (b, of_y, a, of_x)) * bool(z):
         parts = guided(own, own_values, fit(full, other_values["line"])).values()
         witness = sum(parts) * other["odd"]
-        floor = sum(0.9 * fit(linear, part**2) @ fit(linear, other["odd"] ** 2) for part in parts)
+        floor = sum(low * fit(linear, part**2) @ fit(linear, other["odd"] ** 2) for part in parts)
         shortfall = max(floor / sum(part**2 @ other["odd"] ** 2 for part in parts), 1)
         statistic = witness.sum() ** 2 / (witness @ witness * shortfall)
-        groups.append((0.135, stats.chi2.sf(statistic * (1 - full.shape[1] / n), 1)))
-    for size, weight in enumerate((0.07, 0.012, 0.003), 1):
+        groups.append((pick(0.06, 0.27), stats.chi2.sf(statistic * (1 - full.shape[1] / n), 1)))
+    for size, weight in enumerate(pick(0.18, 0.095) * np.array([0.82, 0.14, 0.04]), 1):
         chosen = list(combinations(np.tanh(scaled.T / 2), size))
         groups += [
             (weight / len(chosen), group([("odd", "odd")], [np.prod(factors, axis=0)]))

@@ -8,6 +8,7 @@ from akci import Oracle, ci_test
 from akci.cache import Cache
 from akci.samples import Sample
 from akci.stats import default
+from akci.stats.column import Column
 from akci.stats.features import GUIDED, LINE, ODD
 from akci.stats.grid import witness_grid
 from akci.tables.table import as_table
@@ -32,6 +33,17 @@ def test_equals_the_plain_reference(monkeypatch, width, distort):
     y = np.tanh(mean) / 2 + (b + 0.04 * a) * np.exp(0.2 * z[:, :1].sum(axis=1))
     expected = default_test.pvalue(np.c_[x, y, z])
     assert ci_test(x, y, z).pvalue == pytest.approx(expected, rel=2e-3)
+
+
+def test_only_normal_samples_look_normal():
+    rng = np.random.default_rng(3)
+
+    def passed(draw):
+        return sum(Column(draw(size=1000), False, 0).looks_normal for _ in range(200))
+
+    assert 200 - passed(rng.normal) <= most_rejections(200, alpha=0.01)
+    for draw in (rng.uniform, rng.laplace, rng.gumbel, rng.exponential):
+        assert passed(draw) == 0
 
 
 def test_a_basis_that_fits_seldom_grows():

@@ -10,6 +10,8 @@ from scipy.special import ndtr, ndtri
 
 # A column whose raw values correlate this well with their normal scores is left on its own scale.
 _NEARLY_NORMAL = 0.975
+# What normal scores leave unexplained of a normal sample, in rows, about 99 times in 100.
+_NORMAL_MISFIT = 4.5
 # A value that holds this share of the rows is an atom, like the zero of a zero-inflated column.
 _ATOM_SHARE = 0.15
 # Up to this many distinct numbers, a column is modelled level by level.
@@ -34,6 +36,7 @@ class Column:
         raw: The values, standardised.
         scaled: A monotone image of them that is roughly standard normal.
         log_slope: The mean log-derivative of `scaled` by `raw`, to compare fits on the two scales.
+        looks_normal: The values could be a sample from a normal law.
         order: The rows by increasing value.
         levels: Each row's rank among the distinct values.
         counts: The rows of each level.
@@ -63,12 +66,14 @@ class Column:
 
         if self.n_levels == 1:
             self.raw = self.scaled = np.zeros(self.n, np.float32)
-            self.log_slope = 0.0
+            self.log_slope, self.looks_normal = 0.0, False
             return
         raw = _standardised(ascending)
         normal, self.log_slope = (raw, 0.0) if self.n_levels == 2 else _normal_scores(raw)
         self.raw = self.scaled = self._in_row_order(raw)
-        if raw @ normal < _NEARLY_NORMAL * self.n and not self.categorical:
+        correlation = raw @ normal / self.n
+        self.looks_normal = not self.has_ties and self.n * (1 - correlation**2) < _NORMAL_MISFIT
+        if correlation < _NEARLY_NORMAL and not self.categorical:
             self.scaled = self._in_row_order(normal)
 
     def _in_row_order(self, ascending: np.ndarray) -> np.ndarray:

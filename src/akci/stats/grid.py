@@ -15,6 +15,10 @@ Pair = tuple[Block, Block]
 
 # The floor is set a little low, so that it stays out of the way of ordinary witnesses.
 _FLOOR = 0.9
+# It matters less to columns without ties, which have no rare events, and on few rows its own error
+# would cost them power. So they get this many times 1/√rows of slack, down to the lowest floor.
+_SLACK = 7
+_LOWEST_FLOOR = 0.6
 # What a witness's weight is worth, on the scale of its squared z-score.
 _HEAD_STARTS = 2 * np.log(WITNESS_WEIGHTS)
 
@@ -71,7 +75,9 @@ def witness_grid(pairs: Sequence[Pair]) -> Grid:
         squares += [inner(squared[x], squared[y]) for x, y in pairs]
     floors[:] = [x.variances.dot(y.variances.T) for x, y in pairs]
     shares = np.array([x.share for x, _ in pairs])
-    floors *= (_FLOOR / shares)[:, None, None]
+    tied = [x.column.has_ties or y.column.has_ties for x, y in pairs]
+    untied = min(max(1 - _SLACK / n**0.5, _LOWEST_FLOOR), _FLOOR)
+    floors *= (np.where(tied, _FLOOR, untied) / shares)[:, None, None]
     if size > width:
         _add_guided(sums[..., ODD], pairs)
         _add_guided(sums[..., ODD, :], [(y, x) for x, y in pairs])

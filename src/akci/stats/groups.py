@@ -23,9 +23,10 @@ from akci.stats.weights import (
     CATEGORY_DISCOUNT,
     LARGER,
     MODULATED,
+    MODULATOR_SHARES,
     SINGLES,
     STRATIFIED,
-    Group,
+    kind_of,
 )
 
 _MAX_MODULATORS = 21
@@ -67,7 +68,7 @@ def cauchy_combination(pvalues: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -> Groups:
     """The groups for pairs of blocks on one basis, whose `grid` is known."""
-    of_z, modulator_weights = _functions_of_z(basis, seed)
+    of_z, modulator_shares = _functions_of_z(basis, seed)
     modulators, squared = of_z[N_KERNELS:], of_z * of_z
     # Where in Z the odd witness varies, which carries its floor over to those weighted by Z.
     linear = basis.functions[: basis.rungs[0]]
@@ -96,7 +97,8 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
     stratified, stratified_degrees = stratified_statistics(pairs, grid, basis)
     degrees = np.column_stack([squares > 0, degrees, stratified_degrees])
     weights = [
-        _weights(x.column.categorical, y.column.categorical, modulator_weights) for x, y in pairs
+        _weights(kind_of(x, y, basis.columns), x.categorical, y.categorical, modulator_shares)
+        for x, y in ((x.column, y.column) for x, y in pairs)
     ]
     statistics = np.column_stack([singles, larger]) * grid.unspent[:, None]
     statistics = np.column_stack([statistics, stratified])
@@ -104,24 +106,25 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
 
 
 @lru_cache
-def _weights(x_categorical: bool, y_categorical: bool, modulated: tuple[float, ...]) -> np.ndarray:
+def _weights(
+    kind: int, x_categorical: bool, y_categorical: bool, modulator_shares: tuple[float, ...]
+) -> np.ndarray:
     x_share, y_share = CATEGORY_DISCOUNT**x_categorical, CATEGORY_DISCOUNT**y_categorical
-    modulators = [Group(weight, [(ODD, ODD)]) for weight in modulated]
-    return np.array(
+    singles, larger = (
         [
-            weight
-            * x_share ** (members[0][0] in (ODD, LINE))
-            * y_share ** (members[0][1] in (ODD, LINE))
-            for weight, members in SINGLES + modulators + LARGER
+            weights[kind] * x_share ** (x in (ODD, LINE)) * y_share ** (y in (ODD, LINE))
+            for weights, ((x, y), *_) in groups
         ]
-        + [STRATIFIED]
+        for groups in (SINGLES, LARGER)
     )
+    modulated = [MODULATED[kind] * share * x_share * y_share for share in modulator_shares]
+    return np.array([*singles, *modulated, *larger, STRATIFIED])
 
 
 def _functions_of_z(basis: Basis, seed: int) -> tuple[np.ndarray, tuple[float, ...]]:
-    """Kernels of Z at the paper's random locations, then the modulators, with their weights."""
+    """Kernels of Z at the paper's random locations, then the modulators, with their shares."""
     width = len(basis.columns)
-    locations, factors, weights = _design(width, seed)
+    locations, factors, shares = _design(width, seed)
     functions = np.ones((N_KERNELS + len(factors), basis.n), np.float32)
     if width:
         z = np.array([column.function(0) for column in basis.columns])
@@ -131,16 +134,16 @@ def _functions_of_z(basis: Basis, seed: int) -> tuple[np.ndarray, tuple[float, .
         for row, chosen in zip(functions[N_KERNELS:], factors, strict=True):
             for position in chosen:
                 row *= bounded[position]
-    return functions, weights
+    return functions, shares
 
 
 @lru_cache
 def _design(width: int, seed: int) -> tuple[np.ndarray, list[tuple[int, ...]], tuple[float, ...]]:
     locations = np.random.default_rng(seed).standard_normal((N_KERNELS, width), np.float32)
     factors: list[tuple[int, ...]] = []
-    weights: list[float] = []
-    for size, weight in enumerate(MODULATED, 1):
+    shares: list[float] = []
+    for size, share in enumerate(MODULATOR_SHARES, 1):
         chosen = list(islice(combinations(range(width), size), max(_MAX_MODULATORS, width)))
         factors += chosen
-        weights += [weight / len(chosen) for _ in chosen]
-    return locations, factors, tuple(weights)
+        shares += [share / len(chosen) for _ in chosen]
+    return locations, factors, tuple(shares)
