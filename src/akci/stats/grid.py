@@ -1,6 +1,7 @@
 """The witnesses of a pair of blocks, each feature of X times each feature of Y, one by one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -63,16 +64,32 @@ def feature(block: Block, partner: Block, index: int) -> np.ndarray:
     return block.features[index]
 
 
+def derived(
+    pairs: Sequence[Pair], derive: Callable[[Block], np.ndarray]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """`derive` of both blocks of each pair. It runs once a block, and is dropped after its last.
+
+    The memory is then reused while the processor's cache still holds it.
+    """
+    last = {block: i for i, pair in enumerate(pairs) for block in pair}
+    held: dict[Block, np.ndarray] = {}
+    for i, (x, y) in enumerate(pairs):
+        a, b = held[x] if x in held else derive(x), held[y] if y in held else derive(y)
+        yield a, b
+        held[x], held[y] = a, b
+        for block in (x, y):
+            if last[block] == i:
+                del held[block]
+
+
 def witness_grid(pairs: Sequence[Pair]) -> Grid:
     width, n = pairs[0][0].features.shape
     size = width + (width == N_FEATURES)
     sums = np.zeros((3, len(pairs), size, size), np.float32)
     totals, squares, floors = sums[..., :width, :width]
     for rows in chunks(n):
-        parts = {block: block.features[:, rows] for block in set().union(*pairs)}
-        squared = {block: np.square(part) for block, part in parts.items()}
-        totals += [inner(parts[x], parts[y]) for x, y in pairs]
-        squares += [inner(squared[x], squared[y]) for x, y in pairs]
+        totals += [inner(x.features[:, rows], y.features[:, rows]) for x, y in pairs]
+        squares += [inner(*both) for both in derived(pairs, partial(_squared, rows))]
     floors[:] = [x.variances.dot(y.variances.T) for x, y in pairs]
     shares = np.array([x.share for x, _ in pairs])
     tied = [x.column.has_ties or y.column.has_ties for x, y in pairs]
@@ -83,6 +100,10 @@ def witness_grid(pairs: Sequence[Pair]) -> Grid:
         _add_guided(sums[..., ODD, :], [(y, x) for x, y in pairs])
     unspent = 1 - np.array([min(x.size, y.size) / x.column.n for x, y in pairs]) / shares
     return Grid(sums[0], sums[1], sums[2], unspent)
+
+
+def _squared(rows: slice, block: Block) -> np.ndarray:
+    return np.square(block.features[:, rows])
 
 
 def _add_guided(sums: np.ndarray, pairs: Sequence[Pair]) -> None:

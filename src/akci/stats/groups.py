@@ -6,7 +6,7 @@ see the others.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import combinations, islice
 from typing import NamedTuple
 
@@ -15,9 +15,9 @@ import numpy as np
 from akci.stats.basis import Basis
 from akci.stats.features import LINE, N_KERNELS, ODD
 from akci.stats.grid import Grid, Pair
-from akci.stats.moments import larger_statistics
+from akci.stats.moments import larger_statistics, moment_sums
 from akci.stats.null_law import tail_probability
-from akci.stats.products import inner, row_means
+from akci.stats.products import chunks, combine, inner, ones
 from akci.stats.strata import stratified_statistics
 from akci.stats.weights import (
     CATEGORY_DISCOUNT,
@@ -57,6 +57,34 @@ class Groups(NamedTuple):
         return cauchy_combination(pvalues, self.weights)
 
 
+class _Design(NamedTuple):
+    """The locations of the kernels of Z, and each modulator's columns and share of the weight."""
+
+    locations: np.ndarray
+    factors: list[tuple[int, ...]]
+    shares: tuple[float, ...]
+
+
+class _Sums(NamedTuple):
+    """What the groups need beyond the grid. All but `squared_of_z` have one entry a pair.
+
+    Attributes:
+        squared_of_z: The square of each function of Z.
+        profile: Where in Z the odd witness varies, which carries its floor over to the others.
+        reached: That profile times each squared function of Z.
+        totals, squares: Of the odd witness times each modulator.
+        crossed, joint: As `moment_sums` gives them.
+    """
+
+    squared_of_z: np.ndarray
+    profile: np.ndarray
+    reached: np.ndarray
+    totals: np.ndarray
+    squares: np.ndarray
+    crossed: np.ndarray
+    joint: np.ndarray
+
+
 def cauchy_combination(pvalues: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Merge dependent p-values along the last axis (Liu and Xie, 2020). No weight gives 1."""
     cauchy = 1 / np.tan(np.pi * np.minimum(np.maximum(pvalues, 1e-300), _CEILING))
@@ -68,36 +96,29 @@ def cauchy_combination(pvalues: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -> Groups:
     """The groups for pairs of blocks on one basis, whose `grid` is known."""
-    of_z, modulator_shares = _functions_of_z(basis, seed)
-    modulators, squared = of_z[N_KERNELS:], of_z * of_z
-    # Where in Z the odd witness varies, which carries its floor over to those weighted by Z.
-    linear = basis.functions[: basis.rungs[0]]
-    x_profile, y_profile = (
-        np.maximum(np.array([pair[side].variances[ODD] for pair in pairs]) @ linear, 0)
-        for side in (0, 1)
-    )
-    reach = inner(x_profile * y_profile, squared) / (
-        np.vecdot(x_profile, y_profile)[:, None] + 1e-30
-    )
+    design = _design(len(basis.columns), seed)
+    # One stretch of rows at a time, so that nothing as long as the table is built.
+    parts = [_sums(pairs, basis, design, rows) for rows in chunks(basis.n)]
+    sums = _Sums(*(reduce(np.add, part) for part in zip(*parts, strict=True)))
+    reach = sums.reached / (sums.profile[:, None] + 1e-30)
     # Where neither variable has any noise, residuals are pure misfit and must not be singled out.
-    reach = np.maximum(reach, _LEAST_REACH * row_means(squared).T)
+    reach = np.maximum(reach, _LEAST_REACH / basis.n * sums.squared_of_z)
 
-    odd = np.array([x.features[ODD] * y.features[ODD] for x, y in pairs])
     totals, squares, floors = (
         np.concatenate([array[:, _SINGLE_X, _SINGLE_Y], modulated], axis=1)
         for array, modulated in (
-            (grid.totals, inner(odd, modulators)),
-            (grid.squares, inner(odd * odd, squared[N_KERNELS:])),
+            (grid.totals, sums.totals),
+            (grid.squares, sums.squares),
             (grid.floors, grid.floors[:, ODD, ODD, None] * reach[:, N_KERNELS:]),
         )
     )
     singles = totals**2 / (np.maximum(squares, floors) + 1e-30)
 
-    larger, degrees = larger_statistics(pairs, grid, of_z[:N_KERNELS], reach[:, :N_KERNELS])
+    larger, degrees = larger_statistics(grid, sums.crossed, sums.joint, reach[:, :N_KERNELS])
     stratified, stratified_degrees = stratified_statistics(pairs, grid, basis)
     degrees = np.column_stack([squares > 0, degrees, stratified_degrees])
     weights = [
-        _weights(kind_of(x, y, basis.columns), x.categorical, y.categorical, modulator_shares)
+        _weights(kind_of(x, y, basis.columns), x.categorical, y.categorical, design.shares)
         for x, y in ((x.column, y.column) for x, y in pairs)
     ]
     statistics = np.column_stack([singles, larger]) * grid.unspent[:, None]
@@ -121,24 +142,41 @@ def _weights(
     return np.array([*singles, *modulated, *larger, STRATIFIED])
 
 
-def _functions_of_z(basis: Basis, seed: int) -> tuple[np.ndarray, tuple[float, ...]]:
-    """Kernels of Z at the paper's random locations, then the modulators, with their shares."""
-    width = len(basis.columns)
-    locations, factors, shares = _design(width, seed)
-    functions = np.ones((N_KERNELS + len(factors), basis.n), np.float32)
-    if width:
-        z = np.array([column.function(0) for column in basis.columns])
-        distances = np.square(z - locations[..., None]).sum(axis=1)
+def _sums(pairs: Sequence[Pair], basis: Basis, design: _Design, rows: slice) -> _Sums:
+    linear = basis.functions[: basis.rungs[0], rows]
+    of_z = _functions_of_z(basis, design, rows)
+    squared = of_z * of_z
+    profiles = combine(np.array([b.variances[ODD] for pair in pairs for b in pair]), linear)
+    np.maximum(profiles, 0, out=profiles)
+    profile = profiles[::2] * profiles[1::2]
+    odd = np.array([x.features[ODD, rows] * y.features[ODD, rows] for x, y in pairs])
+    every = ones(linear.shape[1])
+    return _Sums(
+        squared.dot(every),
+        profile.dot(every),
+        inner(profile, squared),
+        inner(odd, of_z[N_KERNELS:]),
+        inner(odd * odd, squared[N_KERNELS:]),
+        *moment_sums(pairs, of_z[:N_KERNELS], rows),
+    )
+
+
+def _functions_of_z(basis: Basis, design: _Design, rows: slice) -> np.ndarray:
+    """Kernels of Z at the paper's random locations, then the modulators."""
+    functions = np.ones((N_KERNELS + len(design.factors), len(range(basis.n)[rows])), np.float32)
+    if width := len(basis.columns):
+        z = np.array([column.function(0, rows) for column in basis.columns])
+        distances = np.square(z - design.locations[..., None]).sum(axis=1)
         np.exp(np.maximum(distances * (-0.5 / width), -10), out=functions[:N_KERNELS])
         bounded = np.tanh(0.5 * z)
-        for row, chosen in zip(functions[N_KERNELS:], factors, strict=True):
+        for row, chosen in zip(functions[N_KERNELS:], design.factors, strict=True):
             for position in chosen:
                 row *= bounded[position]
-    return functions, shares
+    return functions
 
 
 @lru_cache
-def _design(width: int, seed: int) -> tuple[np.ndarray, list[tuple[int, ...]], tuple[float, ...]]:
+def _design(width: int, seed: int) -> _Design:
     locations = np.random.default_rng(seed).standard_normal((N_KERNELS, width), np.float32)
     factors: list[tuple[int, ...]] = []
     shares: list[float] = []
@@ -146,4 +184,4 @@ def _design(width: int, seed: int) -> tuple[np.ndarray, list[tuple[int, ...]], t
         chosen = list(islice(combinations(range(width), size), max(_MAX_MODULATORS, width)))
         factors += chosen
         shares += [share / len(chosen) for _ in chosen]
-    return locations, factors, tuple(shares)
+    return _Design(locations, factors, tuple(shares))

@@ -10,8 +10,8 @@ from itertools import groupby
 import numpy as np
 
 from akci.stats.features import KERNELS, LINE, N_KERNELS, ODD, SQUARE
-from akci.stats.grid import Grid, Pair
-from akci.stats.products import chunks, inner
+from akci.stats.grid import Grid, Pair, derived
+from akci.stats.products import inner
 from akci.stats.weights import JOINT, LARGER
 from akci.stats.witness import normalised_statistic
 
@@ -40,13 +40,12 @@ _STACKS = [
 
 
 def larger_statistics(
-    pairs: Sequence[Pair], grid: Grid, kernels_of_z: np.ndarray, reach: np.ndarray
+    grid: Grid, crossed: np.ndarray, joint: np.ndarray, reach: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The statistic of each group in `LARGER`, and its number of witnesses, as (pairs, groups).
 
-    `reach` is what each of the `kernels_of_z` does to the floor of a pair's joint witness.
+    `reach` is what each kernel of Z does to the floor of a pair's joint witness.
     """
-    crossed, joint = _sums(pairs, kernels_of_z)
     found: list[tuple[np.ndarray, np.ndarray]] = []
     for x, y, x_rows, y_rows in _STACKS:
         totals, floors = grid.totals[:, x, y], grid.floors[:, x, y]
@@ -60,20 +59,20 @@ def larger_statistics(
     return statistics, degrees
 
 
-def _sums(pairs: Sequence[Pair], kernels_of_z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def moment_sums(
+    pairs: Sequence[Pair], kernels_of_z: np.ndarray, rows: slice
+) -> tuple[np.ndarray, np.ndarray]:
     """Sums of X's products times Y's, and of the joint witnesses times themselves and 1."""
-    n = kernels_of_z.shape[1]
-    crossed = np.zeros((len(pairs), len(_PRODUCTS), len(_PRODUCTS)))
-    joint = np.zeros((len(pairs), N_KERNELS, N_KERNELS + 1))
-    for chunk in chunks(n):
-        products = {block: _products(block.features[:, chunk]) for block in set().union(*pairs)}
-        rows = np.ones((N_KERNELS + 1, len(range(n)[chunk])), np.float32)
-        witnesses = rows[:-1]
-        for i, (x, y) in enumerate(pairs):
-            crossed[i] += inner(products[x], products[y])
-            np.multiply(x.features[-N_KERNELS:, chunk], y.features[-N_KERNELS:, chunk], witnesses)
-            witnesses *= kernels_of_z[:, chunk]
-            joint[i] += inner(witnesses, rows)
+    crossed = np.empty((len(pairs), len(_PRODUCTS), len(_PRODUCTS)))
+    joint = np.empty((len(pairs), N_KERNELS, N_KERNELS + 1))
+    with_one = np.ones((N_KERNELS + 1, kernels_of_z.shape[1]), np.float32)
+    witnesses = with_one[:-1]
+    products = derived(pairs, lambda block: _products(block.features[:, rows]))
+    for i, ((x, y), of_pair) in enumerate(zip(pairs, products, strict=True)):
+        crossed[i] = inner(*of_pair)
+        np.multiply(x.features[-N_KERNELS:, rows], y.features[-N_KERNELS:, rows], witnesses)
+        witnesses *= kernels_of_z
+        joint[i] = inner(witnesses, with_one)
     return crossed, joint
 
 
