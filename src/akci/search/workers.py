@@ -42,8 +42,10 @@ _WORTH_STARTING = {"threads": 0.2, "processes": 6.0}
 # Short batches travel together until they take this many seconds, to be worth the trip. joblib's
 # own grouping is ten times longer, so its workers would run far ahead, on pairs already settled.
 _TASK_SECONDS = {"threads": 0.0, "processes": 0.03}
+# The batches of one set share their regressions, so they also stay together, up to this long.
+_LONGEST_TASK_SECONDS = 2.0
 # joblib restarts a process that has grown by 300 MB, taking it for a leak.
-_PROCESS_CACHE_BYTES = 200 * 10**6
+_PROCESS_CACHE_BYTES = 240 * 10**6
 
 # In a worker process: the current search's Tester, whose cache thus outlives a task.
 _resident: dict[str, Tester] = {}
@@ -142,16 +144,22 @@ class Workers:
         # While one slow batch holds up the caller, the workers still learn from the later ones.
         ended: dict[Pair, int] = {}
 
+        n_workers = joblib.effective_n_jobs(self._n_jobs)
+
         def tasks() -> Iterator[_Task]:
             task, size = None, 0
+            ahead = sum(len(listed) for _, listed in batches)
             for number, (given, listed) in enumerate(batches):
+                # Tasks shrink towards the end, so that the workers finish together.
+                fair = ahead / (2 * n_workers)
+                if task and self._is_full(size, fair, given == task.batches[-1][0]):
+                    yield task
+                    task, size = None, 0
                 task = task or _Task(number, [], alpha, ended if shares_memory else {})
                 pairs = [pair for pair in listed if pair not in settled and pair not in ended]
                 task.batches.append((given, pairs, self._tester.recall(pairs, given)))
                 size += len(pairs)
-                if size and not 0 < size * self._pace < _TASK_SECONDS[self._prefer]:
-                    yield task
-                    task, size = None, 0
+                ahead -= len(listed)
             if task:
                 yield task
 
@@ -168,6 +176,10 @@ class Workers:
             while due in done:
                 yield done.pop(due)
                 due += 1
+
+    def _is_full(self, questions: int, fair: float, same_set_follows: bool) -> bool:
+        limit = _LONGEST_TASK_SECONDS if same_set_follows else _TASK_SECONDS[self._prefer]
+        return questions > 0 and not (0 < questions * self._pace < limit and questions < fair)
 
 
 def _answer(tester: Tester, task: _Task) -> tuple[_Task, float]:

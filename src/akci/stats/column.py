@@ -21,7 +21,7 @@ _MAX_REACH = 300
 _MAX_WAVES = 256
 # A column keeps its slowest waves up to this many numbers. On a long table memory is scarcer than
 # the time to compute a wave again.
-_KEPT_CELLS = 150_000
+_KEPT_CELLS = 40_000
 _KEPT_WAVES = 12
 _SMOOTH_COST = 7
 _KERNEL_QUANTILES = np.array([0.07, 0.3, 0.7, 0.93])
