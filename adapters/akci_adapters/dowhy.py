@@ -13,8 +13,8 @@ import networkx as nx
 import pandas as pd
 
 from akci.errors import InputError
+from akci.names import find_name
 from akci.search.result import Discovery
-from akci.tables.table import find_name
 from akci_adapters._extras import require
 
 require("dowhy")

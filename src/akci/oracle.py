@@ -13,12 +13,13 @@ from propcache.api import cached_property
 from akci.blas import one_thread
 from akci.cache import Cache, CacheInfo
 from akci.errors import InputError, TooFewRowsError
+from akci.names import find_names
 from akci.samples import Positions, Sample, Sides
 from akci.stats.answer import CIResult
 from akci.stats.paper import PaperSettings
 from akci.stats.paper.encoding import paper_test_on_columns
 from akci.stats.regression import regress
-from akci.tables.table import MAX_LEVELS, Table, as_table, find_names
+from akci.tables.table import MAX_LEVELS, Table, as_table
 from akci.tables.variables import join_variables
 
 DEFAULT_CACHE_BYTES = 1280 * 2**20

@@ -9,8 +9,8 @@ import pandas as pd
 from akci.cli.console import say, show
 from akci.cli.output import OutputFolder
 from akci.errors import InputError
+from akci.names import find_names
 from akci.tables.reading import read_table
-from akci.tables.table import find_names
 
 if TYPE_CHECKING:
     from akci.search.knowledge import Knowledge

@@ -32,7 +32,8 @@ from akci.drawing.strokes import (
 )
 from akci.errors import InputError
 from akci.files import write_atomically
-from akci.graphs.marks import as_graph, name_order
+from akci.graphs.marks import as_graph
+from akci.names import name_order
 
 FORMATS = ("svg", "png", "pdf")
 _PAGE_ASPECT = 1.3

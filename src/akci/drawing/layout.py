@@ -15,7 +15,8 @@ import pygraphviz
 
 from akci.drawing.ports import MARK_LENGTH, PORT_GAP, spread_ends
 from akci.errors import InputError
-from akci.graphs.marks import edge_list, name_order
+from akci.graphs.marks import edge_list
+from akci.names import name_order
 
 Pair = tuple[Hashable, Hashable]
 Sizes = Mapping[Hashable, tuple[float, float]]

@@ -5,13 +5,13 @@
 """
 
 from collections.abc import Hashable, Sequence
-from numbers import Real
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from akci.errors import InputError
+from akci.names import name_order
 
 # One end of an edge. The values are those of causal-learn's endpoint matrix.
 NONE, TAIL, ARROW, CIRCLE = 0, -1, 1, 2
@@ -26,11 +26,6 @@ KINDS = {
     "<->": (ARROW, ARROW),
 }
 _KIND_OF = {ends: kind for kind, ends in KINDS.items()}
-
-
-def name_order(name: Hashable) -> tuple[bool, Any]:
-    """A sort key for column names of mixed types: numbers first, then text."""
-    return (False, name) if isinstance(name, Real) else (True, str(name))
 
 
 def to_networkx(marks: np.ndarray, names: Sequence[Hashable]) -> nx.DiGraph:

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Sequence
 
 import networkx as nx
 
-from akci.graphs.marks import edge_list, name_order
+from akci.graphs.marks import edge_list
+from akci.names import name_order
 
 # The asymmetric kinds of edge, read from their other end.
 MIRRORED = {"-->": "<--", "o->": "<-o", "--o": "o--"}

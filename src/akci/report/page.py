@@ -8,7 +8,8 @@ from typing import Any
 from akci.drawing.figures import figure_of
 from akci.errors import InputError
 from akci.files import write_atomically
-from akci.graphs.marks import edge_list, name_order
+from akci.graphs.marks import edge_list
+from akci.names import name_order
 from akci.report.evidence import pair_evidence
 from akci.report.markup import fill, picture
 from akci.report.residuals import PLOTTED_ROWS

@@ -14,8 +14,9 @@ import numpy as np
 
 from akci.errors import InputError
 from akci.graphs.cpdag import causal_order
-from akci.graphs.marks import ARROW, TAIL, name_order, to_networkx
+from akci.graphs.marks import ARROW, TAIL, to_networkx
 from akci.graphs.orientation import Orientation
+from akci.names import name_order
 from akci.oracle import Oracle
 from akci.search.columns import choose_columns
 from akci.search.evidence import Evidence

@@ -11,8 +11,8 @@ import networkx as nx
 import numpy as np
 
 from akci.errors import InputError
+from akci.names import find_name
 from akci.search.knowledge_file import read_knowledge_fields
-from akci.tables.table import find_name
 
 
 @dataclass(frozen=True)

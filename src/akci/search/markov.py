@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from akci.errors import TooFewRowsError
-from akci.graphs.marks import name_order
+from akci.names import name_order
 from akci.search.inquiry import check_settings, open_inquiry, question
 from akci.search.tester import Tester
 

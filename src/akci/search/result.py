@@ -16,13 +16,14 @@ from akci.files import write_atomically
 from akci.graphs.cpdag import direct_along
 from akci.graphs.marks import edge_list
 from akci.graphs.writing import WRITERS
+from akci.names import find_name, find_names
 from akci.oracle import Oracle
 from akci.search.evidence import Evidence
 from akci.search.inquiry import pair_of
 from akci.search.markov import MarkovCheck, check_markov
 from akci.search.storage import from_json, to_json
 from akci.search.tester import Tester, resolve_test
-from akci.tables.table import Table, as_table, find_name, find_names
+from akci.tables.table import Table, as_table
 
 if TYPE_CHECKING:
     import pandas as pd

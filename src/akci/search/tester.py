@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from akci.errors import InputError
-from akci.graphs.marks import name_order
+from akci.names import name_order
 from akci.oracle import Oracle, seed_of
 from akci.search.foreign import (
     OUR_TESTS,

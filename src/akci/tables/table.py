@@ -1,6 +1,5 @@
 """A user's table as numbers, which is all that the statistics see."""
 
-import difflib
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
@@ -11,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from akci.errors import InputError
+from akci.names import find_name, find_names
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 500_000_000
 # A table may hold a category with more levels, such as an identifier, but it cannot be tested.
 MAX_LEVELS = 100
-
-_NAMES_LISTED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,30 +50,6 @@ class Table:
     def take(self, rows: np.ndarray) -> "Table":
         """The same columns on some of the rows."""
         return _recoded(replace(self, values=self.values.take(rows, axis=1)))
-
-
-def find_name(name: Hashable, names: tuple[Hashable, ...]) -> int:
-    """The position of `name`, or an error that suggests the nearest one."""
-    if isinstance(name, Hashable) and name in names:
-        return names.index(name)
-    spelled = {str(known).casefold(): known for known in names}
-    text = str(name).casefold()
-    if "," in text and spelled.keys() >= set(text.replace(",", " ").split()):
-        advice = "give each name on its own, with no comma"
-    elif nearest := difflib.get_close_matches(text, spelled, n=1, cutoff=0.5):
-        advice = f"the nearest name is {spelled[nearest[0]]!r}"
-    else:
-        advice = f"the columns are {', '.join(map(repr, names[:_NAMES_LISTED]))}"
-        advice += f" and {len(names) - _NAMES_LISTED:,} more" * (len(names) > _NAMES_LISTED)
-    raise InputError(f"there is no column {name!r}; {advice}")
-
-
-def find_names(wanted: Iterable[Hashable] | None, names: tuple[Hashable, ...]) -> list[int]:
-    """The positions of several names. One name may stand for a list of one."""
-    if wanted is None:
-        return []
-    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-    return [find_name(name, names) for name in (wanted if several else [wanted])]  # type: ignore[arg-type]
 
 
 def as_table(data: Any, categorical: Iterable[Hashable] = ()) -> Table:

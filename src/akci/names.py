@@ -1,0 +1,39 @@
+"""Column names, which may be of any hashable type: finding them, and putting them in order."""
+
+import difflib
+from collections.abc import Hashable, Iterable
+from numbers import Real
+from typing import Any
+
+from akci.errors import InputError
+
+_NAMES_LISTED = 12
+
+
+def name_order(name: Hashable) -> tuple[bool, Any]:
+    """A sort key for column names of mixed types: numbers first, then text."""
+    return (False, name) if isinstance(name, Real) else (True, str(name))
+
+
+def find_name(name: Hashable, names: tuple[Hashable, ...]) -> int:
+    """The position of `name`, or an error that suggests the nearest one."""
+    if isinstance(name, Hashable) and name in names:
+        return names.index(name)
+    spelled = {str(known).casefold(): known for known in names}
+    text = str(name).casefold()
+    if "," in text and spelled.keys() >= set(text.replace(",", " ").split()):
+        advice = "give each name on its own, with no comma"
+    elif nearest := difflib.get_close_matches(text, spelled, n=1, cutoff=0.5):
+        advice = f"the nearest name is {spelled[nearest[0]]!r}"
+    else:
+        advice = f"the columns are {', '.join(map(repr, names[:_NAMES_LISTED]))}"
+        advice += f" and {len(names) - _NAMES_LISTED:,} more" * (len(names) > _NAMES_LISTED)
+    raise InputError(f"there is no column {name!r}; {advice}")
+
+
+def find_names(wanted: Iterable[Hashable] | None, names: tuple[Hashable, ...]) -> list[int]:
+    """The positions of several names. One name may stand for a list of one."""
+    if wanted is None:
+        return []
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    return [find_name(name, names) for name in (wanted if several else [wanted])]  # type: ignore[arg-type]
