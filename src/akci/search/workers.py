@@ -38,10 +38,12 @@ _ROWS_FOR_THREADS = 60_000
 # The rows of all the questions in a batch.
 _BATCH_ROWS = 1_600_000
 # The seconds of work ahead that repay starting each kind of worker.
-_WORTH_STARTING = {"threads": 0.2, "processes": 6.0}
+_WORTH_STARTING = {"threads": 0.2, "processes": 4.0}
+# The rest of a search takes about this many times its first round of questions, and the next two.
+_OUTLOOK = (4, 3, 2)
 # Short batches travel together until they take this many seconds, to be worth the trip. joblib's
-# own grouping is ten times longer, so its workers would run far ahead, on pairs already settled.
-_TASK_SECONDS = {"threads": 0.0, "processes": 0.03}
+# own grouping is far longer, so its workers would run far ahead, on pairs already settled.
+_TASK_SECONDS = {"threads": 0.0, "processes": 0.08}
 # The batches of one set share their regressions, so they also stay together, up to this long.
 _LONGEST_TASK_SECONDS = 2.0
 # joblib restarts a process that has grown by 300 MB, taking it for a leak.
@@ -64,6 +66,7 @@ class Workers:
         self._token = f"akci-{uuid.uuid4().hex}"
         self._parallel: joblib.Parallel | None = None
         self._spent, self._answered = 0.0, 0
+        self._outlook = iter(_OUTLOOK)
         rows = tester.oracle.table.n_rows if tester.oracle else 1
         # A longer batch is cut up, so that workers can share it and the progress bar moves.
         self.batch_size = min(max(_BATCH_ROWS // rows, 16), 400)
@@ -86,9 +89,14 @@ class Workers:
         they can still answer for it.
         """
         ahead = sum(len(pairs) for _, pairs in batches)
+        outlook = next(self._outlook, 1)
         for start, (given, listed) in enumerate(batches):
             pairs = [pair for pair in listed if pair not in settled]
-            if pairs and self._should_share(ahead) and None in self._tester.recall(pairs, given):
+            if (
+                pairs
+                and self._should_share(ahead, outlook)
+                and None in self._tester.recall(pairs, given)
+            ):
                 yield from self._share(batches[start:], settled, alpha)
                 return
             began = time.perf_counter()
@@ -103,13 +111,13 @@ class Workers:
         """The seconds that a question has taken so far."""
         return self._spent / max(self._answered, 1)
 
-    def _should_share(self, questions_ahead: int) -> bool:
+    def _should_share(self, questions_ahead: int, outlook: int) -> bool:
         if self._n_jobs == 1:
             return False
         if self._parallel is None:
             # The first batches are slow, as they prepare the columns, so the pace is trusted only
             # for four times the questions that it was measured on.
-            if self._pace * min(questions_ahead, 4 * self._answered) < self._threshold:
+            if outlook * self._pace * min(questions_ahead, 4 * self._answered) < self._threshold:
                 return False
             if not self._on_dask and joblib.effective_n_jobs(self._n_jobs) == 1:
                 self._n_jobs = 1
@@ -210,7 +218,8 @@ def _answer_in_process(token: str, tester: Tester, task: _Task) -> tuple[_Task, 
             modest = Oracle(oracle.table, cache_bytes=_PROCESS_CACHE_BYTES, **oracle.settings)
             tester = replace(tester, test=modest)
         _resident[token] = tester
-    return _answer(_resident[token], task)
+    with _resident[token].in_use():
+        return _answer(_resident[token], task)
 
 
 def _answer_on_dask(token: str, task: _Task) -> tuple[_Task, float]:

@@ -19,3 +19,7 @@ class CIResult:
     pvalue: float
     n: int
     strength: float
+
+    def __reduce__(self) -> tuple[type, tuple[float, ...]]:
+        # Workers send thousands of these, and the default way takes several times as long.
+        return CIResult, (self.statistic, self.pvalue, self.n, self.strength)
