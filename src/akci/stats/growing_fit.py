@@ -13,8 +13,11 @@ _MAX_TERMS = 224
 _MAX_JUMPS = 24
 # A row with more leverage has hardly any residual, for both variables at once.
 _MAX_LEVERAGE = 0.5
-# What a step must explain, in noise variances over both targets. The best of n rows is picked.
+# What a step must explain, in noise variances over both targets. The best of n rows is picked, so
+# the bar is a multiple of log n, up to a limit. A short stretch around the step shows only a part.
+_JUMP_BY_LOG = 3.6
 _JUMP = 30
+_IN_STRETCH = 0.7
 _NOISY = 1.6
 
 
@@ -120,7 +123,8 @@ class GrowingFit:
         below = np.cumsum((self._standardised * gate).take(order, axis=1), axis=1)
         ascending = key.take(order)
         distinct = np.append(ascending[1:] != ascending[:-1], False)
-        near = _sharpest_stretch(below, distinct)
+        bar = min(_JUMP_BY_LOG * np.log(self.n), _JUMP)
+        near = _sharpest_stretch(below, distinct, _IN_STRETCH * bar)
         if near is None:
             return 0
         # A step explains its covariance with the residuals squared, over its length off the basis.
@@ -133,7 +137,7 @@ class GrowingFit:
         gain = (below[:, near] ** 2).sum(axis=0) * distinct[near] / np.maximum(outside, 0.5)
         best = near.start + int(gain.argmax())
         step = (key > ascending[best]).astype(np.float32)
-        if gain.max() < _JUMP or self.offer(np.array([gate, step * gate]), 2).score <= 2:
+        if gain.max() < bar or self.offer(np.array([gate, step * gate]), 2).score <= 2:
             return 0
         self.steps.append(step)
         return best + 1
@@ -146,15 +150,15 @@ def _with_room(functions: np.ndarray) -> np.ndarray:
     return storage
 
 
-def _sharpest_stretch(cumulative: np.ndarray, allowed: np.ndarray) -> slice | None:
-    """Where the rows just after differ most from those just before, if by more than chance."""
+def _sharpest_stretch(cumulative: np.ndarray, allowed: np.ndarray, bar: float) -> slice | None:
+    """Where the rows just after differ most from those just before, if by more than `bar`."""
     wide = 2 * run_length(cumulative.shape[1])
     for width in (wide, wide // 4):
         ends = np.zeros_like(cumulative[:, :width]), cumulative[:, [-1] * width]
         padded = np.hstack([ends[0], cumulative, ends[1]])
         contrast = padded[:, 2 * width :] - 2 * cumulative + padded[:, : -2 * width]
         contrast = (contrast * contrast).sum(axis=0) * allowed
-        if contrast.max() > _JUMP * 2 * width:
+        if contrast.max() > bar * 2 * width:
             start = max(int(contrast.argmax()) - width, 0)
             return slice(start, start + 2 * width)
     return None

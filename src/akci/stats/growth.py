@@ -23,6 +23,8 @@ Support = tuple[int, ...]
 # In standard deviations above chance: terms are worth keeping, and residuals drift.
 _KEEP = 2.0
 _DRIFT = 3.0
+# A misfit drifts in proportion to √rows, so on few rows this multiple of that is enough.
+_DRIFT_BY_ROOT = 1 / 12
 # The most columns that Z may have for every pair of them to be searched for interactions.
 _MAX_PAIRED_WIDTH = 12
 _MAX_GATED_WIDTH = 4
@@ -54,7 +56,7 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
         fit.offer((basis.strata == commonest[:, None]).astype(np.float32), _KEEP)
     _add_jumps(fit)
     for index, span in indices:
-        if fit.drift(np.argsort(index)) > _DRIFT:
+        if fit.drift(np.argsort(index)) > min(_DRIFT, _DRIFT_BY_ROOT * fit.n**0.5):
             index = index if span is None else _turned(fit, index, span)
             _add_link(fit, index)
             # For a variable with ties, the size of a residual gives away its sign.
@@ -116,11 +118,12 @@ def _indices(fit: GrowingFit, basis: Basis) -> Iterator[tuple[np.ndarray, np.nda
     for rest in (fit.targets - slopes @ linear, fit.residuals):
         curvature = ((rest - rest.mean(axis=1, keepdims=True))[:, None] * linear) @ linear.T
         yield _main_axis((curvature @ curvature).sum(axis=0)) @ linear, linear
-    # Only a few terms will do. More would carry each row's own noise into the summary.
     if basis.trusted is None:
-        smooth = basis.functions[1 : basis.rungs[:2][-1]]
-        slopes = inner(fit.targets, smooth)
-        yield _main_axis(slopes.T @ slopes) @ smooth, smooth
+        # Only a few terms may be turned. More would carry each row's own noise into the summary.
+        few = basis.functions[1 : basis.rungs[:2][-1]]
+        for smooth, span in ((few, few), (basis.functions[1:], None)):
+            slopes = inner(fit.targets, smooth)
+            yield _main_axis(slopes.T @ slopes) @ smooth, span
 
 
 def _main_axis(matrix: np.ndarray) -> np.ndarray:

@@ -118,7 +118,8 @@ def _unseen(basis: Basis) -> float:
     Neighbours are further apart in more dimensions and on fewer rows.
     """
     width = min(len(basis.columns), 5)
-    return width**3 / 15 * min(1000 / basis.n, 1) ** 0.25
+    sparseness = 1000 / basis.n
+    return width**3 / 15 * max(sparseness, sparseness**0.25)
 
 
 def unexplained_bias(rows: np.ndarray, basis: Basis) -> float:
