@@ -63,7 +63,7 @@ QUESTIONS = {
     "rare events": rare_events,
 }
 
-# These need about 1,000 rows before the surface can be found.
+# These need a few hundred rows before the surface can be found.
 CURVED = {
     "ring": shared(lambda a, b: 1.5 * (a**2 + b**2 < 1.4), 2, 0.6),
     "ball": shared(lambda a, b, c: 1.5 * (a**2 + b**2 + c**2 < 2.4), 3, 0.6),

@@ -57,9 +57,10 @@ def test_holds_its_level(name):
     assert (pvalues(QUESTIONS[name], 600, 80) < 0.05).sum() <= most_rejections(80)
 
 
+@pytest.mark.parametrize("n", [250, 1000])
 @pytest.mark.parametrize("name", CURVED)
-def test_holds_its_level_where_the_signal_bends_along_a_curved_surface(name):
-    assert (pvalues(CURVED[name], 1000, 40) < 0.05).sum() <= most_rejections(40)
+def test_holds_its_level_where_the_signal_bends_along_a_curved_surface(name, n):
+    assert (pvalues(CURVED[name], n, 40) < 0.05).sum() <= most_rejections(40)
 
 
 @pytest.mark.parametrize("name", QUESTIONS)
