@@ -29,6 +29,9 @@ _DRIFT_BY_ROOT = 1 / 12
 _MAX_PAIRED_WIDTH = 12
 _MAX_GATED_WIDTH = 4
 _LINK_WAVES = 12
+# The first steps of a turn are rough, so they take no more rows than this.
+_ROUGH_ROWS = 50_000
+_SHORT = 10_000
 # A doubling of the terms that leaves more than this share of a residual's variance gained little.
 _SLOWING = 0.75
 
@@ -113,17 +116,23 @@ def _indices(fit: GrowingFit, basis: Basis) -> Iterator[tuple[np.ndarray, np.nda
     linear = basis.functions[1 : basis.rungs[0]]
     if basis.minor_axis is not None:
         yield basis.minor_axis, None
-    slopes = fit.targets @ linear.T
-    yield _main_axis(slopes.T @ slopes) @ linear, linear
-    for rest in (fit.targets - slopes @ linear, fit.residuals):
+    yield _shared_fit(fit, linear), linear
+    for rest in (fit.targets - fit.targets @ linear.T @ linear, fit.residuals):
         curvature = ((rest - rest.mean(axis=1, keepdims=True))[:, None] * linear) @ linear.T
         yield _main_axis((curvature @ curvature).sum(axis=0)) @ linear, linear
     if basis.trusted is None:
         # Only a few terms may be turned. More would carry each row's own noise into the summary.
         few = basis.functions[1 : basis.rungs[:2][-1]]
-        for smooth, span in ((few, few), (basis.functions[1:], None)):
-            slopes = inner(fit.targets, smooth)
-            yield _main_axis(slopes.T @ slopes) @ smooth, span
+        yield _shared_fit(fit, few), few
+        # On a short table a turn may fail to find the surface.
+        if fit.n <= _SHORT:
+            yield _shared_fit(fit, basis.functions[1:]), None
+
+
+def _shared_fit(fit: GrowingFit, functions: np.ndarray) -> np.ndarray:
+    """The mixture of orthonormal `functions` that explains most of both targets."""
+    slopes = inner(fit.targets, functions)
+    return _main_axis(slopes.T @ slopes) @ functions
 
 
 def _main_axis(matrix: np.ndarray) -> np.ndarray:
@@ -132,26 +141,30 @@ def _main_axis(matrix: np.ndarray) -> np.ndarray:
 
 def _turned(fit: GrowingFit, index: np.ndarray, span: np.ndarray) -> np.ndarray:
     """Turn `index` within `span` until one curve along it fits best, by Gauss-Newton steps."""
-    frequencies = np.arange(_LINK_WAVES + 2, dtype=np.float32)[:, None]
-    width, targets = len(span), fit.targets
-    # The slope along each direction, then the terms of the curve: waves, and the span itself.
-    design = fit.scratch(2 * width + len(frequencies))
-    along, terms, waves = design[:width], design[width:], design[width:-width]
-    design[-width:] = span
-    for _ in range(5):
+    design = fit.scratch(2 * len(span) + _LINK_WAVES + 2)
+    design[-len(span) :] = span
+    for rows in [slice(_ROUGH_ROWS)] * 3 + [slice(None)] * 2:
         index = index / (index.std() + 1e-30)
-        angle = wave_angle(index)
-        np.cos(np.multiply(frequencies, angle, out=waves), out=waves)
-        weights = _least_squares(terms, targets)[:, : len(frequencies)] * -frequencies.T
-        slopes = np.hstack([weights @ np.sin(frequencies * angle[c]) for c in chunks(len(angle))])
-        slopes *= angle * (1 - angle / np.pi)
-        turns = []
-        for slope, target in zip(slopes, targets, strict=True):
-            np.multiply(slope, span, out=along)
-            turns.append(_least_squares(design, target[None])[0, :width])
-        turn = np.average(turns, axis=0, weights=slopes.var(axis=1) + 1e-30) @ span
+        turn = _step(design[:, rows], len(span), index[rows], fit.targets[:, rows]) @ span
         index = index + turn - index * (turn @ index / len(index))
     return index
+
+
+def _step(design: np.ndarray, width: int, index: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """How far to turn towards each of the last `width` functions of `design`. The rest is room."""
+    frequencies = np.arange(len(design) - 2 * width, dtype=np.float32)[:, None]
+    # The slope along each direction, then the terms of the curve: waves, and the span itself.
+    along, terms, waves = design[:width], design[width:], design[width:-width]
+    angle = wave_angle(index)
+    np.cos(np.multiply(frequencies, angle, out=waves), out=waves)
+    weights = _least_squares(terms, targets)[:, : len(frequencies)] * -frequencies.T
+    slopes = np.hstack([weights @ np.sin(frequencies * angle[c]) for c in chunks(len(angle))])
+    slopes *= angle * (1 - angle / np.pi)
+    turns = []
+    for slope, target in zip(slopes, targets, strict=True):
+        np.multiply(slope, design[-width:], out=along)
+        turns.append(_least_squares(design, target[None])[0, :width])
+    return np.average(turns, axis=0, weights=slopes.var(axis=1) + 1e-30)
 
 
 def _least_squares(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
