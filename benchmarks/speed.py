@@ -132,7 +132,7 @@ def messy(args):
 
 
 def cores(args):
-    for columns, rows in ((200, 5000), (400, 5000), (60, 50_000), (20, 400_000)):
+    for columns, rows in ((400, 5000), (200, 5000), (60, 50_000), (20, 400_000)):
         runs = [
             [run(discover, *p, n_jobs=n) for n in (2, 1)] for p in problems(args, columns, rows)
         ]
