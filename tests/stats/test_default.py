@@ -57,6 +57,11 @@ def test_holds_its_level(name):
     assert (pvalues(QUESTIONS[name], 600, 80) < 0.05).sum() <= most_rejections(80)
 
 
+def test_a_stratum_in_which_both_columns_are_constant_shows_no_dependence():
+    found = pvalues(QUESTIONS["rare events"], 200, 200) < 0.01
+    assert found.sum() <= most_rejections(200, alpha=0.01)
+
+
 @pytest.mark.parametrize("n", [250, 1000])
 @pytest.mark.parametrize("name", CURVED)
 def test_holds_its_level_where_the_signal_bends_along_a_curved_surface(name, n):

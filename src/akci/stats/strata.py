@@ -71,12 +71,23 @@ def _whitened(block: Block, rows: np.ndarray, edges: np.ndarray) -> _Whitened:
     features -= (np.add.reduceat(features, starts, axis=1) / sizes).repeat(sizes, axis=1)
     parts = [features[:, start:stop] for start, stop in pairwise(edges.tolist())]
     variances, axes = np.linalg.eigh([part @ part.T / part.shape[1] for part in parts])
-    kept = variances > _LEAST_VARIANCE
+    # The largest variance comes last. Beyond those that the values allow, all is regression error.
+    allowed = np.arange(len(features))[::-1] < _freedom(block.column, rows, edges)[:, None]
+    kept = (variances > _LEAST_VARIANCE) & allowed
     whiteners = axes.mT * (kept / np.sqrt(np.maximum(variances, _LEAST_VARIANCE)))[..., None]
     parts = [whitener @ part for whitener, part in zip(whiteners, parts, strict=True)]
     lengths, ranks = np.square(np.hstack(parts)).sum(axis=0), kept.sum(axis=1)
     kurtosis = np.add.reduceat(lengths**2, starts) / sizes - ranks * (ranks + 2)
     return _Whitened(parts, lengths, ranks, kurtosis)
+
+
+def _freedom(column: Column, rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """In how many ways the features can vary in each stratum: 0 where the column is constant."""
+    levels, starts = column.levels.take(rows), edges[:-1]
+    if not column.discrete:
+        return np.maximum.reduceat(levels, starts) > np.minimum.reduceat(levels, starts)
+    parts = np.split(levels, starts[1:])
+    return np.array([np.count_nonzero(np.bincount(part)) - 1 for part in parts])
 
 
 def _chi_squared(
