@@ -57,9 +57,16 @@ def test_holds_its_level(name):
     assert (pvalues(QUESTIONS[name], 600, 80) < 0.05).sum() <= most_rejections(80)
 
 
-def test_a_stratum_in_which_both_columns_are_constant_shows_no_dependence():
-    found = pvalues(QUESTIONS["rare events"], 200, 200) < 0.01
-    assert found.sum() <= most_rejections(200, alpha=0.01)
+def asked_of_one_group(rng, n, effect):
+    group, u = rng.integers(3, size=n), rng.normal(size=n)
+    answers = 1 + (u + rng.normal(size=(2, n)) > 0) + (rng.random((2, n)) < 0.3)
+    return *(answers * (group == 0)), np.c_[group, u]
+
+
+@pytest.mark.parametrize("question", [QUESTIONS["rare events"], asked_of_one_group])
+def test_a_stratum_in_which_both_columns_are_constant_shows_no_dependence(question):
+    found = pvalues(question, 300, 400) < 0.001
+    assert found.sum() <= most_rejections(400, alpha=0.001)
 
 
 @pytest.mark.parametrize("n", [250, 1000])

@@ -24,11 +24,13 @@ class Fit(NamedTuple):
     cramped: np.ndarray
 
 
-def regress(basis: Basis, targets: np.ndarray, complete: Complete | None = None) -> Fit:
+def regress(
+    basis: Basis, targets: np.ndarray, complete: Complete | None = None, *, together: int = 1
+) -> Fit:
     """Fit each row of `targets` on the rungs up to the last one that it needs.
 
     The residuals overwrite `targets`. With `complete`, each is fitted on every rung and on its own
-    rows, and is left 0 on the others.
+    rows, and is left 0 on the others. Each run of `together` targets shares its rungs.
     """
     functions = basis.functions
     coefficients = inner(targets if complete is None else targets * complete.rows, functions)
@@ -39,6 +41,8 @@ def regress(basis: Basis, targets: np.ndarray, complete: Complete | None = None)
         cramped = sizes * _ROWS_PER_FREE_TERM > complete.shares * basis.n
     elif basis.trusted is None and len(functions) * _ROWS_PER_FREE_TERM > basis.n:
         sizes = _terms_needed(basis, coefficients, np.vecdot(targets, targets))
+        if together > 1:
+            sizes = sizes.reshape(-1, together).max(axis=1).repeat(together)
         coefficients *= np.arange(len(functions)) < sizes[:, None]
         costly = sizes * _ROWS_PER_FREE_TERM > 2 * basis.n
         cramped = (sizes > basis.rungs[0]) & (costly | (sizes == len(functions)))

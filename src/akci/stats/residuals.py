@@ -175,7 +175,11 @@ def _finish(
         features *= basis.trusted
     owners = np.arange(len(columns)).repeat(features.shape[1])
     before = np.vecdot(features, features)
-    fit = regress(basis, features.reshape(-1, basis.n), complete and complete.take(owners))
+    # Z may fix a sum of a tied column's levels. Unequal fits would leave a function of Z in it.
+    together = features.shape[1] if mean_fit is None else 1
+    fit = regress(
+        basis, features.reshape(-1, basis.n), complete and complete.take(owners), together=together
+    )
     sizes, cramped = (
         mean_fit[1:] if mean_fit else (fit.sizes[:: features.shape[1]], np.zeros(len(columns)))
     )
