@@ -151,7 +151,6 @@ class Workers:
             work = partial(_answer_in_process, self._token, self._tester)
         # While one slow batch holds up the caller, the workers still learn from the later ones.
         ended: dict[Pair, int] = {}
-
         n_workers = joblib.effective_n_jobs(self._n_jobs)
 
         def tasks() -> Iterator[_Task]:
