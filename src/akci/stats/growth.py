@@ -31,7 +31,8 @@ _MAX_GATED_WIDTH = 4
 _LINK_WAVES = 12
 # The first steps of a turn are rough, so they take no more rows than this.
 _ROUGH_ROWS = 50_000
-_SHORT = 10_000
+# Up to this many rows a turn may miss the surface, so the whole smooth fit is tried as well.
+_UNSURE_ROWS = 10_000
 # A doubling of the terms that leaves more than this share of a residual's variance gained little.
 _SLOWING = 0.75
 
@@ -124,8 +125,7 @@ def _indices(fit: GrowingFit, basis: Basis) -> Iterator[tuple[np.ndarray, np.nda
         # Only a few terms may be turned. More would carry each row's own noise into the summary.
         few = basis.functions[1 : basis.rungs[:2][-1]]
         yield _shared_fit(fit, few), few
-        # On a short table a turn may fail to find the surface.
-        if fit.n <= _SHORT:
+        if fit.n <= _UNSURE_ROWS:
             yield _shared_fit(fit, basis.functions[1:]), None
 
 
