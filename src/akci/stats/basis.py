@@ -16,7 +16,7 @@ from propcache.api import cached_property
 from scipy.linalg.lapack import dpotrf, dsyev, dtrtri
 
 from akci.stats.column import Column
-from akci.stats.products import chunks, combine
+from akci.stats.products import chunks, combine, gram
 
 # A term is a tuple of factors, each (position in Z, index of that column's function).
 Term = tuple[tuple[int, int], ...]
@@ -131,14 +131,13 @@ def evaluate(terms: Sequence[Term], columns: Sequence[Column], out: np.ndarray) 
 
 def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Gram-Schmidt in place, by a float64 Cholesky factorisation, and which functions it kept."""
-    gram = np.zeros((len(functions),) * 2)
+    moments = np.zeros((len(functions),) * 2)
     step = max(_PRECISE_CELLS // len(functions), 512)
     for start in range(0, functions.shape[1], step):
-        precise = functions[:, start : start + step].astype(np.float64)
-        gram += precise.dot(precise.T)
+        moments += gram(functions[:, start : start + step].astype(np.float64))
     ridge = _RIDGE * functions.shape[1]
-    gram.flat[:: len(gram) + 1] += ridge
-    whitener = dtrtri(dpotrf(gram, lower=True)[0], lower=True)[0]
+    moments.flat[:: len(moments) + 1] += ridge
+    whitener = dtrtri(dpotrf(moments, lower=True)[0], lower=True)[0]
     kept = ridge * np.vecdot(whitener, whitener) < 0.5
     weights = whitener[kept].astype(np.float32)
     for rows in chunks(functions.shape[1]):

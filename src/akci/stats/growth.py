@@ -15,7 +15,7 @@ from akci.stats.basis import Basis, evaluate, smoothest_terms
 from akci.stats.column import wave_angle
 from akci.stats.growing_fit import GrowingFit, Offer
 from akci.stats.misfit import run_length
-from akci.stats.products import chunks, inner
+from akci.stats.products import chunks, gram, inner
 
 # Positions in Z.
 Support = tuple[int, ...]
@@ -168,9 +168,9 @@ def _step(design: np.ndarray, width: int, index: np.ndarray, targets: np.ndarray
 
 
 def _least_squares(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    gram = inner(terms, terms).astype(float)
-    gram += np.diag(1e-4 * gram.diagonal() + 1e-12)
-    return np.linalg.solve(gram, inner(terms, targets)).T.astype(np.float32)
+    moments = gram(terms).astype(float)
+    moments += np.diag(1e-4 * moments.diagonal() + 1e-12)
+    return np.linalg.solve(moments, inner(terms, targets)).T.astype(np.float32)
 
 
 def _add_link(fit: GrowingFit, index: np.ndarray) -> None:

@@ -8,7 +8,7 @@ regressions' coefficients alone. It never sees a product of residuals, so it cos
 import numpy as np
 
 from akci.stats.basis import Basis
-from akci.stats.products import inner, short_product
+from akci.stats.products import gram, inner, short_product
 
 # The features of a value are close to collinear.
 _RIDGE = 0.05
@@ -26,7 +26,7 @@ def guides(values: np.ndarray, basis: Basis) -> tuple[np.ndarray, np.ndarray]:
     count, width, n = values.shape
     coefficients = inner(values.reshape(-1, n), basis.functions).reshape(count, width, -1)
     means = coefficients[..., :1].astype(float)
-    covariance = (np.array([inner(v, v) for v in values]) - means * means.mT) / n
+    covariance = (np.array([gram(v) for v in values]) - means * means.mT) / n
     variances = covariance.reshape(count, -1)[:, :: width + 1]
     variances += _RIDGE * variances + 1e-6
     coefficients[..., 0] = 0

@@ -41,6 +41,18 @@ def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return (a_tiles @ b_tiles.mT).sum(axis=0) + a_rest @ b_rest.T
 
 
+def gram(functions: np.ndarray) -> np.ndarray:
+    """`functions @ functions.T`. BLAS's symmetric product has no small form, so this avoids it."""
+    size, half = len(functions), len(functions) // 2
+    if size * half > _SMALL_SUMS or (size * size <= _FEW_SUMS and functions.shape[1] <= _SHORT):
+        return inner(functions, functions)
+    result = np.empty((size, size), functions.dtype)
+    result[half:] = inner(functions[half:], functions)
+    result[:half, : half + 1] = inner(functions[:half], functions[: half + 1])
+    result[:half, half:] = result[half:, :half].T
+    return result
+
+
 def combine(coefficients: np.ndarray, functions: np.ndarray) -> np.ndarray:
     """`coefficients @ functions`."""
     size, n = coefficients.size, functions.shape[1]
