@@ -19,6 +19,8 @@ _JUMP_BY_LOG = 3.6
 _JUMP = 30
 _IN_STRETCH = 0.7
 _NOISY = 1.6
+# A bias, in standard errors, that is not worth more terms.
+_NEGLIGIBLE = 0.1
 
 
 class Offer(NamedTuple):
@@ -90,6 +92,7 @@ class GrowingFit:
         # Weighted by leverage, since terms that live where the noise is large explain more of it.
         chance = (residuals**2 @ np.einsum("ij,ij->j", new, new)).sum() * self.n / free
         score = ((coefficients**2).sum() / max(chance, len(new)) - 1) * np.sqrt(len(new))
+        score *= _could_matter(coefficients, self.n)
         shared = coefficients[0] @ coefficients[1] - residuals[0] @ residuals[1] * len(new) / free
         offer = Offer(float(score), float(shared), len(new))
         if score > bar:
@@ -141,6 +144,16 @@ class GrowingFit:
             return 0
         self.steps.append(step)
         return best + 1
+
+
+def _could_matter(coefficients: np.ndarray, n: int) -> bool:
+    """Whether leaving out terms with these coefficients (2, terms) could bias a witness.
+
+    On a long table, terms that are far beyond chance can still be too small for that.
+    """
+    size = coefficients.shape[1]
+    explained = np.maximum(np.vecdot(coefficients, coefficients) - size, 0) + np.sqrt(2 * size)
+    return bool(explained.prod() > _NEGLIGIBLE**2 * n)
 
 
 def _with_room(functions: np.ndarray) -> np.ndarray:
