@@ -11,7 +11,7 @@ from akci.cache import Cache, Kind
 from akci.stats.answer import CIResult
 from akci.stats.basis import Basis, smooth_basis
 from akci.stats.column import Column
-from akci.stats.default import answer_pairs, merge_answers, mixtures
+from akci.stats.default import OVERWHELMING, answer_pairs, merge_answers, mixtures
 from akci.stats.gaps import complete_rows, filled
 from akci.stats.grid import Pair
 from akci.stats.residuals import Block, residual_blocks
@@ -24,6 +24,10 @@ Sides = tuple[Positions, Positions]
 # The first subsample of a long table, and how much longer each next one is.
 _FIRST_STAGE = 1_500
 _STAGE_GROWTH = 6
+# After a look at this share of the rows, a question with a lower z-score goes straight to the last
+# look. Further quick ones would cost a third as much, and hardly ever settle it.
+_TELLING_SHARE = 1 / 20
+_HOPEFUL = 2.5
 # Columns are residualised together until their features would outgrow the processor's cache.
 _BATCH_CELLS = 60_000
 _HELD_CELLS = 400_000
@@ -106,17 +110,24 @@ class Sample:
         `rows_of` holds the questions, each with its number of complete rows.
         """
         answers: dict[Sides, CIResult] = {}
-        for n in _looks(len(self.rows)):
-            if not (unsettled := [question for question in rows_of if question not in answers]):
+        total, unsettled = len(self.rows), list(rows_of)
+        for n in _looks(total):
+            if not unsettled:
                 break
             basis = self.basis(given, n)
-            gappy = [q for q in unsettled if rows_of[q] < len(self.rows)]
-            whole = [q for q in unsettled if rows_of[q] == len(self.rows)]
+            gappy = [q for q in unsettled if rows_of[q] < total]
+            whole = [q for q in unsettled if rows_of[q] == total]
+            hopeless = set()
             for paired in chain(
                 self._shared_pairs(whole, given, basis, quick=True),
                 self._own_pairs(gappy, given, basis),
             ):
-                answers.update(self._look(paired, basis, rows_of, last=False))
+                for question, answer in self._look(paired, basis, rows_of, last=False):
+                    if answer.pvalue < OVERWHELMING:
+                        answers[question] = answer
+                    elif n >= _TELLING_SHARE * total and answer.strength * n**0.5 < _HOPEFUL:
+                        hopeless.add(question)
+            unsettled = [q for q in unsettled if q not in answers and q not in hopeless]
         return answers
 
     def answer(self, questions: Sequence[Sides], given: Positions) -> dict[Sides, CIResult]:
@@ -161,14 +172,14 @@ class Sample:
     def _look(
         self, paired: dict[Sides, list[Pair]], basis: Basis, rows_of: dict[Sides, int], last: bool
     ) -> Iterator[tuple[Sides, CIResult]]:
-        """The questions that one look settles, with their answers."""
+        """Each question with what one look finds."""
         found = chain.from_iterable(
             answer_pairs(batch, basis, self._seed, last_look=last)
             for batch in _batches(list(chain(*paired.values())), _HELD_CELLS // basis.n)
         )
         for question, pairs in paired.items():
-            if answer := merge_answers(list(islice(found, len(pairs))), rows_of[question]):
-                yield question, answer
+            verdicts = list(islice(found, len(pairs)))
+            yield question, merge_answers(verdicts, rows_of[question], last_look=last)
 
 
 def _looks(total: int) -> Iterator[int]:

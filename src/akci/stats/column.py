@@ -159,6 +159,10 @@ class Column:
         centred = (self.levels[rows] == level) - np.float32(share)
         return centred * np.float32((share * (1 - share)) ** -0.5)
 
+    def bins(self, count: int) -> np.ndarray:
+        """Each row's bin among `count`, which are as fine in the tails as the waves are."""
+        return np.minimum((self._angle * (count / np.pi)).astype(np.intp), count - 1)
+
     @cached_property
     def _angle(self) -> np.ndarray:
         if self.discrete:

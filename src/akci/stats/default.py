@@ -12,6 +12,7 @@ from scipy.special import ndtr
 
 from akci.stats.answer import CIResult
 from akci.stats.basis import Basis
+from akci.stats.centring import centred_pair
 from akci.stats.column import Column
 from akci.stats.features import LINE, ODD
 from akci.stats.grid import Pair, feature, witness_grid
@@ -23,7 +24,7 @@ from akci.stats.weights import WITNESS_WEIGHTS
 
 # An early look multiplies its p-value by the penalty, and settles a question if that is still
 # overwhelming. Ten looks thus use a tenth of the level below that point, and nothing above it.
-_OVERWHELMING = 1e-7
+OVERWHELMING = 1e-7
 _LOOK_PENALTY = 100
 # No smaller z-score can be overwhelming.
 _PROMISING = 6.0
@@ -32,6 +33,8 @@ _PROMISING = 6.0
 _WORTH_CHECKING = 0.2
 _CONVINCING = 4.2
 _CONVINCING_WHILE_GROWING = 5.0
+# So many standard errors are written off rather than fitted.
+_SLIGHT_BIAS = 0.3
 _MAX_MIXTURES = 8
 _NORMAL = NormalDist()
 
@@ -41,8 +44,8 @@ Verdict = tuple[float, float]
 
 def answer_pairs(
     pairs: Sequence[Pair], basis: Basis, seed: int, *, last_look: bool
-) -> list[Verdict | None]:
-    """Test pairs of blocks on `basis`. Before the last look, None leaves a question open."""
+) -> list[Verdict]:
+    """Test pairs of blocks on `basis`. Before the last look, only an overwhelming answer holds."""
     pairs = [(x, y) if x.column.sort_key <= y.column.sort_key else (y, x) for x, y in pairs]
     grid = witness_grid(pairs)
     features, scores = grid.strongest()
@@ -50,7 +53,7 @@ def answer_pairs(
     promising = scores > _PROMISING
     bias = possible_bias(pairs, grid, features, basis, promising)
     pvalues = _LOOK_PENALTY * _single_pvalues(scores - bias, features)
-    unsettled = pvalues >= _OVERWHELMING
+    unsettled = pvalues >= OVERWHELMING
 
     if last_look and unsettled.any():
         rest = np.flatnonzero(unsettled).tolist()
@@ -62,10 +65,31 @@ def answer_pairs(
             if scores[i] - bias[i] > _CONVINCING:
                 pvalues[i] = max(pvalues[i], _single_pvalues(scores - bias, features)[i])
             else:
-                pvalues[i], strengths[i] = _test_on_grown_basis(pairs[i], basis, seed)
-        pvalues[rest] += np.minimum(pvalues[rest], _OVERWHELMING) / 9
-    verdicts = zip(pvalues.tolist(), strengths.tolist(), strict=True)
-    return [verdict if last_look or verdict[0] < _OVERWHELMING else None for verdict in verdicts]
+                verdict = _test_in_cells(pairs[i], grid.totals[i], basis, seed)
+                pvalues[i], strengths[i] = verdict or _test_on_grown_basis(pairs[i], basis, seed)
+        pvalues[rest] += np.minimum(pvalues[rest], OVERWHELMING) / 9
+    return list(zip(pvalues.tolist(), strengths.tolist(), strict=True))
+
+
+def _test_in_cells(pair: Pair, totals: np.ndarray, basis: Basis, seed: int) -> Verdict | None:
+    """The verdict within a fine grid of Z, or None if it could still hang on a misfit.
+
+    `totals` are the sums of the pair's witnesses so far.
+    """
+    if not (centred := centred_pair(pair, basis)):
+        return None
+    pairs = [centred.pair]
+    grid = witness_grid(pairs)
+    groups = witness_groups(pairs, grid, basis, seed)
+    bias = 0.0
+    if groups.pvalues() < _WORTH_CHECKING:
+        features, _ = grid.strongest()
+        i, j = features[0]
+        lost = abs(totals[i, j] - grid.totals[0, i, j]) / np.sqrt(grid.squares[0, i, j] + 1e-30)
+        bias = centred.share_left * (lost + 1e-30)
+        if bias > _SLIGHT_BIAS or possible_bias(pairs, grid, features, basis, np.ones(1, bool)):
+            return None
+    return groups.pvalues(bias)[0], grid.strengths(basis.n)[0]
 
 
 def _test_on_grown_basis(pair: Pair, basis: Basis, seed: int) -> Verdict:
@@ -117,21 +141,14 @@ def mixtures(columns: Sequence[Column], seed: int) -> list[Column]:
     return [Column((scaled * weights).sum(axis=0), False, seed) for weights in directions]
 
 
-def merge_answers(verdicts: Sequence[Verdict | None], n: int) -> CIResult | None:
+def merge_answers(verdicts: Sequence[Verdict], n: int, *, last_look: bool) -> CIResult:
     """One answer on `n` rows for variables of several blocks, from those for their pairs."""
-    found = [verdict for verdict in verdicts if verdict]
-    if not found:
-        return None
-    pvalue = min(found)[0]
-    if len(found) < len(verdicts):
-        pvalue *= len(verdicts)
-        if pvalue >= _OVERWHELMING:
-            return None
-    elif len(found) > 1:
-        pvalues = np.minimum(found, 1)[:, 0]
+    pvalue = min(verdicts)[0] * len(verdicts)
+    if last_look and len(verdicts) > 1:
+        pvalues = np.minimum(verdicts, 1)[:, 0]
         # A p-value of exactly 1 comes from a constant, which must not dilute the others.
         pvalue = float(cauchy_combination(pvalues, 1.0 * (pvalues < 1)))
     pvalue = min(pvalue, 1.0)
     # The statistic is the χ² with one degree of freedom that has the same p-value.
     statistic = _NORMAL.inv_cdf(max(pvalue, 1e-300) / 2) ** 2
-    return CIResult(statistic, pvalue, n, min(max(strength for _, strength in found), 1.0))
+    return CIResult(statistic, pvalue, n, min(max(strength for _, strength in verdicts), 1.0))

@@ -1,0 +1,58 @@
+"""Questions that are answered within the cells of a grid on Z."""
+
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from akci import ci_test
+from akci.stats import default
+from akci.stats.basis import smooth_basis
+from akci.stats.centring import centred_pair
+from akci.stats.column import Column
+from akci.stats.residuals import residual_blocks
+from questions import most_rejections, shared
+
+
+def centre(x, y, *given):
+    x, y, *given = (Column(np.asarray(values, float), False, 0) for values in (x, y, *given))
+    basis = smooth_basis(given, x.n)
+    pair = tuple(blocks[0] for blocks in residual_blocks([x, y], basis, quick=False))
+    return pair, centred_pair(pair, basis), given
+
+
+def test_centring_equals_subtracting_group_means():
+    rng = np.random.default_rng(0)
+    (x, y, z), group = rng.normal(size=(3, 4800)), rng.integers(4, size=4800)
+    pair, centred, given = centre(x + np.sin(9 * z), y, z, group)
+    cells = [given[0].bins(50), group]
+    for before, after in zip(pair, centred.pair, strict=True):
+        features = pd.DataFrame(before.features.T.astype(float)).groupby(cells)
+        expected = before.features.T - features.transform("mean")
+        np.testing.assert_allclose(after.features.T, expected, atol=1e-5)
+        assert after.size - before.size == features.ngroups
+
+
+@pytest.mark.parametrize(("n", "width"), [(300, 1), (5000, 2), (50_000, 3)])
+def test_too_few_rows_get_no_grid(n, width):
+    assert centre(*np.random.default_rng(0).normal(size=(2 + width, n)))[1] is None
+
+
+@pytest.mark.parametrize("signal", [lambda a: abs(a % 1.2 - 0.6), lambda a: a > 0.4])
+def test_a_fine_grid_keeps_level_and_power_and_mostly_spares_growth(signal):
+    def rejections(draws, effect):
+        rngs = (np.random.default_rng([11, i]) for i in range(draws))
+        return sum(ci_test(*shared(signal, 1)(rng, 4000, effect)).pvalue < 0.05 for rng in rngs)
+
+    with mock.patch.object(default, "growing_bases", wraps=default.growing_bases) as growth:
+        assert rejections(200, 0.0) <= most_rejections(200)
+        assert rejections(50, 0.06) >= stats.binom.ppf(0.001, 50, 0.9)
+    assert growth.call_count < 50
+
+
+def test_a_jump_that_cuts_through_the_cells_is_no_dependence():
+    question = shared(lambda a, b: 1.0 * (a + b > 0.3), 2)
+    found = [ci_test(*question(np.random.default_rng([12, i]), 60_000)).pvalue for i in range(12)]
+    assert (np.array(found) < 0.05).sum() <= most_rejections(12)
