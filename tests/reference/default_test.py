@@ -75,6 +75,24 @@ def guided(residuals, values, partner_mean):
     return {name: weight * residuals[name] for name, weight in zip(values, weights, strict=True)}
 
 
+def directions(residuals):
+    emphasis = {"odd": 0.75, "even": 0.65} | dict.fromkeys(range(4), 1)
+    rows = np.array([w * residuals[name] / residuals[name].std() for name, w in emphasis.items()])
+    _, lengths, axes = np.linalg.svd(rows, full_matrices=False)
+    return (axes * (lengths / np.sqrt(lengths**2 / rows.shape[1] + 0.35))[:, None])[:5]
+
+
+def pooled(a, b, unspent):
+    """From the kernel between rows, with no floor: on these rows it is out of the way."""
+    x, y = directions(a), directions(b)
+    kernel = (x.T @ x) * (y.T @ y)
+    excess = unspent * kernel.sum() - kernel.trace()
+    second, third = np.sum(kernel**2), np.sum(kernel @ kernel * kernel)
+    variance = second - np.sum(kernel.diagonal() ** 2)
+    degrees = variance**3 / (third * (variance / second) ** 2.5) ** 2
+    return stats.chi2.sf(degrees + excess * np.sqrt(degrees / variance), degrees)
+
+
 def pvalue(data, seed=0):
     """The p-value for columns 0 and 1 of `data`, given the others."""
     n = len(data)
@@ -112,14 +130,14 @@ def pvalue(data, seed=0):
         return if_normal if normal else otherwise
 
     groups = [
-        (pick(0.32, 0.1), group([("odd", "odd")])),
-        (pick(0.005, 0.035), group([("even", "even")])),
-        (pick(0.32, 0.07), group([("line", "line")])),
-        (pick(0.02, 0.055), group([(j, j) for j in kernels], of_z)),
-        (pick(0.025, 0.17), group(list(product(values, values)))),
-        (pick(0.025, 0.125), group(list(product(kernels, kernels)))),
+        (pick(0.32, 0.145), group([("odd", "odd")])),
+        (pick(0.005, 0.01), group([("even", "even")])),
+        (pick(0.32, 0.08), group([("line", "line")])),
+        (pick(0.02, 0.04), group([(j, j) for j in kernels], of_z)),
+        (pick(0.025, 0.06), group(list(product(values, values)))),
+        (pick(0.025, 0.37), pooled(a, b, 1 - full.shape[1] / n)),
     ]
-    for weight, names in ((pick(0.14, 0.055), ["even"]), (pick(0.02, 0.04), kernels)):
+    for weight, names in ((pick(0.14, 0.035), ["even"]), (pick(0.02, 0.02), kernels)):
         groups.append((weight, group([(name, "odd") for name in names])))
         groups.append((weight, group([("odd", name) for name in names])))
     for own, own_values, other, other_values in ((a, of_x, b, of_y), (b, of_y, a, of_x)) * bool(z):
@@ -128,7 +146,7 @@ def pvalue(data, seed=0):
         floor = sum(low * fit(linear, part**2) @ fit(linear, other["odd"] ** 2) for part in parts)
         shortfall = max(floor / sum(part**2 @ other["odd"] ** 2 for part in parts), 1)
         statistic = witness.sum() ** 2 / (witness @ witness * shortfall)
-        groups.append((pick(0.06, 0.27), stats.chi2.sf(statistic * (1 - full.shape[1] / n), 1)))
+        groups.append((pick(0.06, 0.26), stats.chi2.sf(statistic * (1 - full.shape[1] / n), 1)))
     for size, weight in enumerate(pick(0.18, 0.095) * np.array([0.82, 0.14, 0.04]), 1):
         chosen = list(combinations(np.tanh(scaled.T / 2), size))
         groups += [

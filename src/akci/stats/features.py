@@ -14,8 +14,16 @@ N_KERNELS = len(KERNELS)
 OF_VALUE = [LINE, SQUARE, *KERNELS]
 # A mixture of the features of the value, which depends on the partner and so is never stored.
 GUIDED = N_FEATURES
+# The pooled statistic uses this many mixtures of the bounded features. With the line and the square
+# it would gain no power, and a misfit in the tails would move it.
+BOUNDED = slice(ODD, N_FEATURES)
+N_DIRECTIONS = 5
 
 _KERNEL_WIDTH = 0.8
+# How much each feature counts in those mixtures. A mixture with less variance than the ridge is
+# shrunk, as it is rougher and so less often of use.
+_EMPHASIS = np.array([0.75, 0.65, *[1] * N_KERNELS], np.float32)
+_DIRECTION_RIDGE = 0.35
 # A category is tested on its commonest levels. Rarer ones are pooled with the commonest of all.
 _MAX_TESTED_LEVELS = 40
 _MIN_LEVEL_ROWS = 3
@@ -47,6 +55,13 @@ def kernels(
     if blur is not None:
         result *= np.sqrt(_KERNEL_WIDTH**2 / variance)
     return result
+
+
+def main_directions(correlations: np.ndarray) -> np.ndarray:
+    """Uncorrelated mixtures (..., directions, features) of the bounded features."""
+    variances, axes = np.linalg.eigh(correlations * _EMPHASIS * _EMPHASIS[:, None])
+    axes = axes.mT / np.sqrt(variances + _DIRECTION_RIDGE)[..., None]
+    return axes[..., -N_DIRECTIONS:, :] * _EMPHASIS
 
 
 def tied_features(column: Column) -> np.ndarray:

@@ -17,6 +17,7 @@ from akci.stats.features import LINE, N_KERNELS, ODD
 from akci.stats.grid import Grid, Pair
 from akci.stats.moments import larger_statistics, moment_sums
 from akci.stats.null_law import tail_probability
+from akci.stats.pooled import pooled_statistics, pooled_sums
 from akci.stats.products import chunks, combine, inner, ones
 from akci.stats.strata import stratified_statistics
 from akci.stats.weights import (
@@ -24,6 +25,7 @@ from akci.stats.weights import (
     LARGER,
     MODULATED,
     MODULATOR_SHARES,
+    POOLED,
     SINGLES,
     STRATIFIED,
     kind_of,
@@ -74,6 +76,7 @@ class _Sums(NamedTuple):
         reached: That profile times each squared function of Z.
         totals, squares: Of the odd witness times each modulator.
         crossed, joint: As `moment_sums` gives them.
+        pooled: As `pooled_sums` gives it.
     """
 
     squared_of_z: np.ndarray
@@ -83,6 +86,7 @@ class _Sums(NamedTuple):
     squares: np.ndarray
     crossed: np.ndarray
     joint: np.ndarray
+    pooled: np.ndarray
 
 
 def cauchy_combination(pvalues: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -116,13 +120,14 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
 
     larger, degrees = larger_statistics(grid, sums.crossed, sums.joint, reach[:, :N_KERNELS])
     stratified, stratified_degrees = stratified_statistics(pairs, grid, basis)
-    degrees = np.column_stack([squares > 0, degrees, stratified_degrees])
+    pooled, pooled_degrees = pooled_statistics(pairs, grid, sums.pooled)
+    degrees = np.column_stack([squares > 0, degrees, pooled_degrees, stratified_degrees])
     weights = [
         _weights(kind_of(x, y, basis.columns), x.categorical, y.categorical, design.shares)
         for x, y in ((x.column, y.column) for x, y in pairs)
     ]
     statistics = np.column_stack([singles, larger]) * grid.unspent[:, None]
-    statistics = np.column_stack([statistics, stratified])
+    statistics = np.column_stack([statistics, pooled, stratified])
     return Groups(statistics, degrees, np.array(weights) * (degrees > 0))
 
 
@@ -139,7 +144,7 @@ def _weights(
         for groups in (SINGLES, LARGER)
     )
     modulated = [MODULATED[kind] * share * x_share * y_share for share in modulator_shares]
-    return np.array([*singles, *modulated, *larger, STRATIFIED])
+    return np.array([*singles, *modulated, *larger, POOLED.weights[kind], STRATIFIED])
 
 
 def _sums(pairs: Sequence[Pair], basis: Basis, design: _Design, rows: slice) -> _Sums:
@@ -158,6 +163,7 @@ def _sums(pairs: Sequence[Pair], basis: Basis, design: _Design, rows: slice) -> 
         inner(odd, of_z[N_KERNELS:]),
         inner(odd * odd, squared[N_KERNELS:]),
         *moment_sums(pairs, of_z[:N_KERNELS], rows),
+        pooled_sums(pairs, rows),
     )
 
 

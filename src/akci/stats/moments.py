@@ -5,7 +5,6 @@ own features, and one small matrix product a pair, give the moments of all its g
 """
 
 from collections.abc import Sequence
-from itertools import groupby
 
 import numpy as np
 
@@ -31,12 +30,9 @@ def _product_rows(features: np.ndarray) -> np.ndarray:
     )
 
 
-# Groups of one size are solved together: their features of X and of Y, and the rows for those.
-_STACKS = [
-    (x, y, _product_rows(x), _product_rows(y))
-    for _, groups in groupby(LARGER, lambda group: len(group.members))
-    for x, y in [np.moveaxis(np.array([group.members for group in groups]), -1, 0)]
-]
+# The groups have one size, and are solved together: their features of X and of Y, and their rows.
+_X, _Y = np.moveaxis(np.array([group.members for group in LARGER]), -1, 0)
+_X_ROWS, _Y_ROWS = _product_rows(_X), _product_rows(_Y)
 
 
 def larger_statistics(
@@ -46,17 +42,11 @@ def larger_statistics(
 
     `reach` is what each kernel of Z does to the floor of a pair's joint witness.
     """
-    found: list[tuple[np.ndarray, np.ndarray]] = []
-    for x, y, x_rows, y_rows in _STACKS:
-        totals, floors = grid.totals[:, x, y], grid.floors[:, x, y]
-        moments = crossed[:, x_rows, y_rows]
-        if not found:
-            at = LARGER.index(JOINT)
-            totals[:, at], moments[:, at] = joint[..., -1], joint[..., :-1]
-            floors[:, at] *= reach
-        found.append(_statistics(totals, moments, floors))
-    statistics, degrees = (np.concatenate(part, axis=1) for part in zip(*found, strict=True))
-    return statistics, degrees
+    totals, floors = grid.totals[:, _X, _Y], grid.floors[:, _X, _Y]
+    moments, at = crossed[:, _X_ROWS, _Y_ROWS], LARGER.index(JOINT)
+    totals[:, at], moments[:, at] = joint[..., -1], joint[..., :-1]
+    floors[:, at] *= reach
+    return _statistics(totals, moments, floors)
 
 
 def moment_sums(

@@ -14,6 +14,7 @@ import numpy as np
 from akci.stats.basis import Basis
 from akci.stats.column import Column
 from akci.stats.features import (
+    BOUNDED,
     EVEN,
     LINE,
     N_FEATURES,
@@ -23,12 +24,13 @@ from akci.stats.features import (
     OF_VALUE,
     SQUARE,
     kernels,
+    main_directions,
     noise_features,
     tied_features,
 )
 from akci.stats.gaps import Complete
 from akci.stats.guide import guides
-from akci.stats.products import chunks, inner, row_means
+from akci.stats.products import chunks, gram, inner, row_means
 from akci.stats.regression import noise_scale, regress
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
@@ -50,7 +52,8 @@ class Block:
         share: The share of the rows that are complete. On the others the features are zero.
         variances: Each squared feature's coefficients on the first rung.
         guide: The weights with which the features predict each basis function.
-        mean: The variable's own coefficients on the basis. A quick block has neither.
+        mean: The variable's own coefficients on the basis.
+        directions: The main mixtures of the bounded features. A quick block lacks these three.
         all_levels: For a category of several blocks, the features of the levels in all of them.
         part: Which of those blocks this is.
     """
@@ -64,6 +67,7 @@ class Block:
     variances: np.ndarray
     guide: np.ndarray
     mean: np.ndarray
+    directions: np.ndarray
     all_levels: np.ndarray | None = None
     part: int = 0
 
@@ -194,8 +198,9 @@ def _finish(
         np.add, (inner(np.square(fit.residuals[:, c]), linear[:, c]) for c in chunks(basis.n))
     ).reshape(*units.shape, -1)
     guide = np.zeros((*units.shape, 0 if values is None else len(basis.functions)), np.float32)
-    mean = guide[:, 0]
+    mean = directions = guide[:, 0]
     if values is not None:
+        directions = main_directions(np.array([gram(b[BOUNDED]) for b in left]) / basis.n)
         guide[:, OF_VALUE], mean = guides(values, basis)
         guide *= (units * variance / basis.n)[..., None]
         # A term that the regression left out is still in the residuals, and would lean the witness.
@@ -212,6 +217,7 @@ def _finish(
             variances[i],
             guide[i],
             mean[i],
+            directions[i],
         )
         for i, column in enumerate(columns)
     ]

@@ -43,21 +43,22 @@ def _both_ways(weights: Weights, features: tuple[int, ...]) -> list[Group]:
 
 
 SINGLES = [
-    Group((0.32, 0.1, 0.225), [(ODD, ODD)]),
-    *_both_ways((0.14, 0.055, 0.097), (EVEN,)),
-    *_both_ways((0.06, 0.27, 0.135), (GUIDED,)),
-    Group((0.005, 0.035, 0.008), [(EVEN, EVEN)]),
-    Group((0.32, 0.07, 0.1), [(LINE, LINE)]),
+    Group((0.32, 0.145, 0.225), [(ODD, ODD)]),
+    *_both_ways((0.14, 0.035, 0.097), (EVEN,)),
+    *_both_ways((0.06, 0.26, 0.135), (GUIDED,)),
+    Group((0.005, 0.01, 0.008), [(EVEN, EVEN)]),
+    Group((0.32, 0.08, 0.1), [(LINE, LINE)]),
 ]
 # The paper's own witnesses. Each is also multiplied by a kernel of Z at a random location, which
 # makes the test consistent against every alternative.
-JOINT = Group((0.02, 0.055, 0.035), [(i, i) for i in KERNELS])
+JOINT = Group((0.02, 0.04, 0.035), [(i, i) for i in KERNELS])
 LARGER = [
     JOINT,
-    *_both_ways((0.02, 0.04, 0.12), KERNELS),
-    Group((0.025, 0.17, 0.12), list(product((LINE, SQUARE), (LINE, SQUARE)))),
-    Group((0.025, 0.125, 0.11), list(product(KERNELS, KERNELS))),
+    *_both_ways((0.02, 0.02, 0.12), KERNELS),
+    Group((0.025, 0.06, 0.12), list(product((LINE, SQUARE), (LINE, SQUARE)))),
 ]
+# All witnesses at once. Where its weight is spread over single ones, it goes to the kernels.
+POOLED = Group((0.025, 0.37, 0.11), list(product(KERNELS, KERNELS)))
 # Odd times odd again, multiplied by columns of Z, and how that weight is split between products of
 # one column, of two and of three.
 MODULATED = (0.18, 0.095, 0.085)
@@ -70,7 +71,7 @@ CATEGORY_DISCOUNT = 0.1
 
 def _witness_weights() -> np.ndarray:
     weights = np.full((GUIDED + 1, GUIDED + 1), 0.001)
-    for by_kind, members in SINGLES + LARGER:
+    for by_kind, members in [*SINGLES, *LARGER, POOLED]:
         for member in members:
             weights[member] += np.mean(by_kind) / len(members)
     return weights / weights.sum()
