@@ -16,7 +16,7 @@ import numpy as np
 import akci
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from questions import CURVED, QUESTIONS, shared  # noqa: E402
+from questions import CURVED, QUESTIONS, RULES, shared  # noqa: E402
 
 # Signals that the regression fits only in part.
 HARD = {
@@ -27,7 +27,7 @@ HARD = {
 
 
 def simulated(rows, repeats):
-    for name, question in (QUESTIONS | CURVED | HARD).items():
+    for name, question in (QUESTIONS | RULES | CURVED | HARD).items():
         level, power = (
             np.mean(
                 [

@@ -46,6 +46,16 @@ def rare_events(rng, n, effect=0.0):
     return x, z & (rng.random(n) < 0.12 + 3 * effect * x), np.c_[z, rng.normal(size=n)]
 
 
+def ratings(rng, n, effect=0.0):
+    levels, z, (a, b) = (
+        rng.integers(7, size=(n, 2)),
+        rng.normal(size=(n, 2)),
+        rng.normal(size=(2, n)),
+    )
+    signal = 2.0 * ((levels[:, 0] > 3) & (levels[:, 1] < 5) & (z[:, 0] > -0.2))
+    return signal + 0.5 * a, signal + 0.5 * (b + effect * a), np.c_[levels, z]
+
+
 QUESTIONS = {
     "linear": shared(lambda a, b, c: a - b + c, 3, 1.0),
     "smooth": shared(lambda a, b: np.cos(2 * a) + b**2, 2, 0.3),
@@ -68,6 +78,17 @@ CURVED = {
     "ring": shared(lambda a, b: 1.5 * (a**2 + b**2 < 1.4), 2, 0.6),
     "ball": shared(lambda a, b, c: 1.5 * (a**2 + b**2 + c**2 < 2.4), 3, 0.6),
     "saturated products": shared(lambda a, b, c, d: 2 * np.tanh(2 * (a * b + c * d)), 4),
+}
+
+# Thresholds that act together, as in rules of eligibility.
+RULES = {
+    "three conditions": shared(lambda a, b, c: 2.0 * ((a > -0.4) & (b > -0.6) & (c < 0.5)), 3),
+    "tree in five columns": shared(
+        lambda a, b, c, *_: np.where(a > 0, 2 * (b > 0.4), np.sign(c + 0.2)), 5
+    ),
+    "exclusive or in five": shared(lambda a, b, *_: 2.0 * ((a > 0.3) ^ (b > -0.2)), 5),
+    "oblique band": shared(lambda a, b: 2.0 * (abs(a + b) < 0.9), 2),
+    "ratings and a threshold": ratings,
 }
 
 

@@ -12,7 +12,7 @@ from akci.stats.column import Column
 from akci.stats.features import GUIDED, LINE, ODD
 from akci.stats.grid import witness_grid
 from akci.tables.table import as_table
-from questions import CURVED, QUESTIONS, most_rejections, shared
+from questions import CURVED, QUESTIONS, RULES, most_rejections, shared
 from reference import default_test
 
 
@@ -73,6 +73,11 @@ def test_a_stratum_in_which_both_columns_are_constant_shows_no_dependence(questi
 @pytest.mark.parametrize("name", CURVED)
 def test_holds_its_level_where_the_signal_bends_along_a_curved_surface(name, n):
     assert (pvalues(CURVED[name], n, 40) < 0.05).sum() <= most_rejections(40)
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_holds_its_level_where_the_signal_follows_rules(name):
+    assert (pvalues(RULES[name], 1000, 80) < 0.05).sum() <= most_rejections(80)
 
 
 @pytest.mark.parametrize("name", QUESTIONS)

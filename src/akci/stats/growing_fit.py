@@ -8,13 +8,17 @@ from akci.stats.basis import MAX_ENTRIES, Basis, orthonormalised
 from akci.stats.misfit import run_length, run_sums
 from akci.stats.products import inner, remove
 
+# Terms are worth keeping if they explain this many standard deviations more than chance.
+KEEP = 2.0
 # Work grows with rows × terms², so more terms than this would make a hard table take hours.
 _MAX_TERMS = 224
 _MAX_JUMPS = 24
 # A row with more leverage has hardly any residual, for both variables at once.
 _MAX_LEVERAGE = 0.5
-# What a step must explain, in noise variances over both targets. The best of n rows is picked, so
-# the bar is a multiple of log n, up to a limit. A short stretch around the step shows only a part.
+# What a step must explain, in noise variances over both targets. The best of many places is picked,
+# so the bar is a multiple of the log of their number, up to a limit. A short stretch around the
+# step shows only a part.
+_EXTRA_PLACES = 15
 _JUMP_BY_LOG = 3.6
 _JUMP = 30
 _IN_STRETCH = 0.7
@@ -119,14 +123,17 @@ class GrowingFit:
         self.trusted[order[: len(noisy) * width][noisy.repeat(width)]] = 0
 
     def add_jump(self, key: np.ndarray, order: np.ndarray, gate: np.ndarray | None = None) -> int:
-        """Add a step in `key`, times `gate`, if the residuals jump. Return its rank, or else 0."""
+        """Add a step in `key`, times `gate`, if the residuals jump. Return its rank, or else 0.
+
+        `order` holds the rows by increasing key. It may leave out those on which the gate is 0.
+        """
         if len(self.steps) >= _MAX_JUMPS:
             return 0
         gate = np.ones(self.n, np.float32) if gate is None else gate
         below = np.cumsum((self._standardised * gate).take(order, axis=1), axis=1)
         ascending = key.take(order)
         distinct = np.append(ascending[1:] != ascending[:-1], False)
-        bar = min(_JUMP_BY_LOG * np.log(self.n), _JUMP)
+        bar = min(_JUMP_BY_LOG * np.log(np.count_nonzero(distinct) + _EXTRA_PLACES), _JUMP)
         near = _sharpest_stretch(below, distinct, _IN_STRETCH * bar)
         if near is None:
             return 0
@@ -140,7 +147,7 @@ class GrowingFit:
         gain = (below[:, near] ** 2).sum(axis=0) * distinct[near] / np.maximum(outside, 0.5)
         best = near.start + int(gain.argmax())
         step = (key > ascending[best]).astype(np.float32)
-        if gain.max() < bar or self.offer(np.array([gate, step * gate]), 2).score <= 2:
+        if gain.max() < bar or self.offer(np.array([gate, step * gate]), KEEP).score <= KEEP:
             return 0
         self.steps.append(step)
         return best + 1
@@ -166,7 +173,9 @@ def _with_room(functions: np.ndarray) -> np.ndarray:
 def _sharpest_stretch(cumulative: np.ndarray, allowed: np.ndarray, bar: float) -> slice | None:
     """Where the rows just after differ most from those just before, if by more than `bar`."""
     wide = 2 * run_length(cumulative.shape[1])
-    for width in (wide, wide // 4):
+    # Between a few levels there are few places for a step, and each level is a stretch of its own.
+    level = len(allowed) // (int(np.count_nonzero(allowed)) + 1)
+    for width in (min(level, 4 * wide),) if level > wide else (wide, wide // 4):
         ends = np.zeros_like(cumulative[:, :width]), cumulative[:, [-1] * width]
         padded = np.hstack([ends[0], cumulative, ends[1]])
         contrast = padded[:, 2 * width :] - 2 * cumulative + padded[:, : -2 * width]

@@ -13,22 +13,23 @@ import numpy as np
 
 from akci.stats.basis import Basis, evaluate, smoothest_terms
 from akci.stats.column import wave_angle
-from akci.stats.growing_fit import GrowingFit, Offer
+from akci.stats.growing_fit import KEEP, GrowingFit, Offer
+from akci.stats.jumps import add_jumps
 from akci.stats.misfit import run_length
 from akci.stats.products import chunks, gram, inner
 
 # Positions in Z.
 Support = tuple[int, ...]
 
-# In standard deviations above chance: terms are worth keeping, and residuals drift.
-_KEEP = 2.0
+# Residuals drift if their runs agree by this many standard deviations above chance.
 _DRIFT = 3.0
 # A misfit drifts in proportion to √rows, so on few rows this multiple of that is enough.
 _DRIFT_BY_ROOT = 1 / 12
 # The most columns that Z may have for every pair of them to be searched for interactions.
 _MAX_PAIRED_WIDTH = 12
-_MAX_GATED_WIDTH = 4
 _LINK_WAVES = 12
+# Each jump along a summary costs the rows around it, so they stop at this share of the rows.
+_LEAST_TRUSTED = 0.5
 # The first steps of a turn are rough, so they take no more rows than this.
 _ROUGH_ROWS = 50_000
 # Up to this many rows a turn may miss the surface, so the whole smooth fit is tried as well.
@@ -55,16 +56,17 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     """
     fit = GrowingFit(basis, targets)
     indices = list(_indices(fit, basis))
+    add_jumps(fit)
     if basis.strata is not None:
         commonest = np.arange(min(basis.strata.max(), fit.room // 2))
-        fit.offer((basis.strata == commonest[:, None]).astype(np.float32), _KEEP)
-    _add_jumps(fit)
+        fit.offer((basis.strata == commonest[:, None]).astype(np.float32), KEEP)
     for index, span in indices:
         if fit.drift(np.argsort(index)) > min(_DRIFT, _DRIFT_BY_ROOT * fit.n**0.5):
             index = index if span is None else _turned(fit, index, span)
+            size = fit.size
             _add_link(fit, index)
             # For a variable with ties, the size of a residual gives away its sign.
-            if not has_ties:
+            if fit.size > size and not has_ties:
                 fit.distrust_noisy_runs(np.argsort(index))
     before = shown = fit.size
     left = np.vecdot(fit.residuals, fit.residuals)
@@ -77,34 +79,13 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
             if (left > _SLOWING * earlier).any():
                 yield Stage(fit.as_basis(), None)
     if fit.size > before:
-        _add_jumps(fit)
+        add_jumps(fit)
     # The terms beyond those tried are taken to hide as much again as the last ones did.
     shared = sum(o.shared for o in last.values()) * np.sign(fit.residuals[0] @ fit.residuals[1])
     chance = 2 * np.sqrt(sum(offer.size for offer in last.values()))
     yield Stage(
         fit.as_basis(), float(shared * (shared > chance) / np.sqrt(fit.n - fit.size)), not fit.room
     )
-
-
-def _add_jumps(fit: GrowingFit) -> None:
-    """Steps in one column, alone or switched by another column or an earlier step."""
-    axes = [column for column in fit.columns if not column.discrete]
-    for column in axes:
-        while fit.add_jump(column.levels, column.order):
-            pass
-    if len(fit.columns) > _MAX_GATED_WIDTH:
-        return
-    gates = {column: np.tanh(2 * column.function(0)) for column in fit.columns}
-    for column in axes:
-        for other, gate in gates.items():
-            if other is not column and fit.add_jump(column.levels, column.order, gate):
-                step = fit.steps[-1]
-                smooth = [f for c in fit.columns for f in c.smooth_functions()[:3]]
-                fit.offer(step * np.array(smooth), _KEEP)
-                if not other.discrete:
-                    fit.add_jump(other.levels, other.order, 2 * step - 1)
-    if 1 < len(fit.steps) <= 8:
-        fit.offer(np.array([a * b for a, b in combinations(fit.steps, 2)]), _KEEP)
 
 
 def _indices(fit: GrowingFit, basis: Basis) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
@@ -174,11 +155,11 @@ def _least_squares(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 def _add_link(fit: GrowingFit, index: np.ndarray) -> None:
-    """A jump and waves in one summary of the columns."""
+    """Jumps and waves in one summary of the columns."""
     index = (index - index.mean()) / (index.std() + 1e-30)
     index = index if index[0] > 0 else -index
     order = np.argsort(index)
-    if rank := fit.add_jump(index, order):
+    while fit.trusted.mean() > _LEAST_TRUSTED and (rank := fit.add_jump(index, order)):
         # The boundary is only estimated, so rows next to it may be on the wrong side for both.
         band = 2 * run_length(fit.n)
         fit.trusted[order[max(rank - band, 0) : rank + band]] = 0
@@ -186,7 +167,7 @@ def _add_link(fit: GrowingFit, index: np.ndarray) -> None:
     for first in range(1, 3 * _LINK_WAVES, _LINK_WAVES):
         frequencies = np.arange(first, first + _LINK_WAVES, dtype=np.float32)[:, None]
         waves = np.multiply(frequencies[: fit.room], angle, out=fit.spare(_LINK_WAVES))
-        if fit.offer(np.cos(waves, out=waves), _KEEP).score < _KEEP:
+        if fit.offer(np.cos(waves, out=waves), KEEP).score < KEEP:
             break
 
 
@@ -212,7 +193,7 @@ def _climb(
     """Offer terms on each support in turn, in doubling chunks, and return those that paid."""
     costs = tuple(column.costs for column in fit.columns)
     # Among many supports some pass by chance, and each costs power.
-    keep = max(_KEEP, np.log(len(supports) / 4 + 1))
+    keep = max(KEEP, np.log(len(supports) / 4 + 1))
     queue = deque((support, 0, 14 if len(support) == 1 else 10) for support in supports)
     paid = set()
     while queue and fit.room:

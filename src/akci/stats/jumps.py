@@ -1,0 +1,68 @@
+"""Steps along the columns of Z, for signals that follow thresholds and rules."""
+
+from collections import deque
+from itertools import combinations
+
+import numpy as np
+
+from akci.stats.column import Column
+from akci.stats.growing_fit import KEEP, GrowingFit
+
+# The most columns that Z may have for each to be tried as a smooth switch on each other one.
+_MAX_GATED_WIDTH = 6
+# The most steps that are each searched within, or multiplied in pairs.
+_FEW_STEPS = 8
+_LEAST_REGION = 20
+# A threshold that acts on only some of the rows is placed to within about this many of them.
+_UNSURE_ROWS = 6
+
+
+def add_jumps(fit: GrowingFit) -> None:
+    """Steps in one column, alone or switched by another column or by earlier steps."""
+    axes = [column for column in fit.columns if not column.discrete]
+    unsure: list[np.ndarray] = []
+    for column in axes:
+        while rank := fit.add_jump(column.levels, column.order):
+            unsure.append(column.order[max(rank - _UNSURE_ROWS, 0) : rank + _UNSURE_ROWS])
+    if len(fit.columns) < 2:
+        return
+    if _add_branches(fit):
+        for rows in unsure:
+            fit.trusted[rows] = 0
+    if len(fit.columns) <= _MAX_GATED_WIDTH:
+        _add_gated(fit, axes)
+    if 1 < len(fit.steps) <= _FEW_STEPS:
+        fit.offer(np.array([a * b for a, b in combinations(fit.steps, 2)]), KEEP)
+
+
+def _add_branches(fit: GrowingFit) -> bool:
+    """Split each side of each step again, as a decision tree does. True if any split paid."""
+    before = len(fit.steps)
+    roots = [step > 0 for step in fit.steps]
+    ordered = [column for column in fit.columns if not column.categorical]
+    # The smooth basis fits a few levels one by one, so they show no steps of their own.
+    roots += [column.raw > 0 for column in ordered if column.discrete]
+    regions = deque(side for root in roots[:_FEW_STEPS] for side in (root, ~root))
+    while regions:
+        region = regions.popleft()
+        if np.count_nonzero(region) < _LEAST_REGION:
+            continue
+        gate = region.astype(np.float32)
+        for column in ordered:
+            if fit.add_jump(column.levels, column.order[region.take(column.order)], gate):
+                above = fit.steps[-1] > 0
+                regions += region & above, region & ~above
+    return len(fit.steps) > before
+
+
+def _add_gated(fit: GrowingFit, axes: list[Column]) -> None:
+    """Steps whose height changes with another column."""
+    gates = {column: np.tanh(2 * column.function(0)) for column in fit.columns}
+    for column in axes:
+        for other, gate in gates.items():
+            if other is not column and fit.add_jump(column.levels, column.order, gate):
+                step = fit.steps[-1]
+                smooth = [f for c in fit.columns for f in c.smooth_functions()[:3]]
+                fit.offer(step * np.array(smooth), KEEP)
+                if not other.discrete:
+                    fit.add_jump(other.levels, other.order, 2 * step - 1)
