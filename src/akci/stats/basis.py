@@ -16,7 +16,7 @@ from propcache.api import cached_property
 from scipy.linalg.lapack import dpotrf, dsyev, dtrtri
 
 from akci.stats.column import Column
-from akci.stats.products import chunks, combine, gram
+from akci.stats.products import chunks, gram, mix_in_place
 
 # A term is a tuple of factors, each (position in Z, index of that column's function).
 Term = tuple[tuple[int, int], ...]
@@ -139,10 +139,7 @@ def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     moments.flat[:: len(moments) + 1] += ridge
     whitener = dtrtri(dpotrf(moments, lower=True)[0], lower=True)[0]
     kept = ridge * np.vecdot(whitener, whitener) < 0.5
-    weights = whitener[kept].astype(np.float32)
-    for rows in chunks(functions.shape[1]):
-        functions[: len(weights), rows] = combine(weights, functions[:, rows])
-    return functions[: len(weights)], kept
+    return mix_in_place(whitener[kept].astype(np.float32), functions), kept
 
 
 @lru_cache(maxsize=1024)

@@ -6,7 +6,7 @@ import numpy as np
 
 from akci.stats.basis import MAX_ENTRIES, Basis, orthonormalised
 from akci.stats.misfit import run_length, run_sums
-from akci.stats.products import inner, remove
+from akci.stats.products import gram, inner, mix_in_place, remove
 
 # Terms are worth keeping if they explain this many standard deviations more than chance.
 KEEP = 2.0
@@ -23,6 +23,7 @@ _JUMP_BY_LOG = 3.6
 _JUMP = 30
 _IN_STRETCH = 0.7
 _NOISY = 1.6
+_LEAST_LENGTH = 0.25
 # A bias, in standard errors, that is not worth more terms.
 _NEGLIGIBLE = 0.1
 
@@ -100,11 +101,20 @@ class GrowingFit:
         shared = coefficients[0] @ coefficients[1] - residuals[0] @ residuals[1] * len(new) / free
         offer = Offer(float(score), float(shared), len(new))
         if score > bar:
-            # Normalising a nearly dependent term magnifies its rounding, so project once more.
-            new = orthonormalised(self._outside(new))[0]
-            self.size += len(new)
-            self._set_residuals(remove(inner(self.residuals, new), new, self.residuals))
+            self._add(new)
         return offer
+
+    def _add(self, new: np.ndarray) -> None:
+        """Take in orthonormal terms that lie in the spare room.
+
+        Normalising a nearly dependent term magnifies its rounding, so they are projected once more.
+        A direction that loses most of its length then was only rounding, and would wreck the basis.
+        """
+        lengths, axes = np.linalg.eigh(gram(self._outside(new)).astype(float))
+        real = lengths > _LEAST_LENGTH
+        new = mix_in_place((axes[:, real] / np.sqrt(lengths[real])).T.astype(np.float32), new)
+        self.size += len(new)
+        self._set_residuals(remove(inner(self.residuals, new), new, self.residuals))
 
     def drift(self, order: np.ndarray) -> float:
         """How much runs of the residuals agree along `order`, in standard deviations."""

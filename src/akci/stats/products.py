@@ -72,6 +72,13 @@ def remove(coefficients: np.ndarray, functions: np.ndarray, targets: np.ndarray)
     return targets
 
 
+def mix_in_place(weights: np.ndarray, functions: np.ndarray) -> np.ndarray:
+    """`weights @ functions`, written over the first of the `functions`."""
+    for chunk in chunks(functions.shape[1]):
+        functions[: len(weights), chunk] = combine(weights, functions[:, chunk])
+    return functions[: len(weights)]
+
+
 def _tiled(functions: np.ndarray, work_a_row: int) -> tuple[np.ndarray, np.ndarray]:
     """Views of `functions`: as (tiles, functions, rows), and on the rows that are left over."""
     length = min(_SMALL_WORK // work_a_row, _TILE_ROWS)
