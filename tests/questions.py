@@ -92,6 +92,38 @@ RULES = {
 }
 
 
+def recorded(signal, width, record):
+    """X and Y as `record(signal, noise)` keeps them."""
+
+    def draw(rng, n, effect=0.0):
+        z, (a, b) = rng.normal(size=(n, width)), rng.normal(size=(2, n))
+        return record(signal(*z.T), a), record(signal(*z.T), b + effect * a), z
+
+    return draw
+
+
+def crossed_categories(rng, n, effect=0.0):
+    z, (a, b) = rng.integers(15, size=(n, 2)), rng.normal(size=(2, n))
+    signal = rng.normal(size=(15, 15))[*z.T]
+    return signal + 0.5 * a, signal + 0.5 * (b + effect * a), z.astype(str)
+
+
+# Z explains most of two columns that are recorded coarsely, or is itself coarse.
+COARSE = {
+    "censored": recorded(lambda a, b, c: a - b + c, 3, lambda s, e: (s + e / 2).clip(-1.5, 1)),
+    "five-point scale": recorded(
+        lambda a, b, c: a + b + c, 3, lambda s, e: np.round(s + 0.4 * e).clip(-2, 2)
+    ),
+    "rounded": recorded(lambda a, b: 2 * a - 3 * b, 2, lambda s, e: np.round(s + 0.3 * e)),
+    "counts": recorded(
+        lambda a, b, c: np.exp(0.4 + 0.6 * (a + b + c)),
+        3,
+        lambda s, e: stats.poisson.ppf(stats.norm.cdf(e), s),
+    ),
+    "crossed categories": crossed_categories,
+}
+
+
 def most_rejections(draws, alpha=0.05):
     """The count that a test at its level exceeds once in a thousand seeds."""
     return stats.binom.ppf(0.999, draws, alpha)

@@ -7,12 +7,14 @@ from scipy import stats
 from akci import Oracle, ci_test
 from akci.cache import Cache
 from akci.samples import Sample
-from akci.stats import default
+from akci.stats import default, retest
+from akci.stats.basis import smooth_basis
 from akci.stats.column import Column
 from akci.stats.features import GUIDED, LINE, ODD
 from akci.stats.grid import witness_grid
+from akci.stats.growth import growing_bases
 from akci.tables.table import as_table
-from questions import CURVED, QUESTIONS, RULES, most_rejections, shared
+from questions import COARSE, CURVED, QUESTIONS, RULES, most_rejections, shared
 from reference import default_test
 
 
@@ -25,7 +27,7 @@ def pvalues(question, n, draws, effect=0.0):
 @pytest.mark.parametrize("distort", [np.positive, np.exp])
 def test_equals_the_plain_reference(monkeypatch, width, distort):
     # The reference never grows its basis.
-    monkeypatch.setattr(default, "_WORTH_CHECKING", 0)
+    monkeypatch.setattr(default, "WORTH_CHECKING", 0)
     rng = np.random.default_rng(width)
     z, (a, b) = rng.normal(size=(2000, width)), rng.normal(size=(2, 2000))
     mean = z.sum(axis=1)
@@ -47,7 +49,7 @@ def test_only_normal_samples_look_normal():
 
 
 def test_a_basis_that_fits_seldom_grows():
-    with mock.patch.object(default, "growing_bases", wraps=default.growing_bases) as growth:
+    with mock.patch.object(retest, "growing_bases", wraps=retest.growing_bases) as growth:
         pvalues(shared(lambda a, b, c: a + b * c, 3), 1000, 200)
     assert growth.call_count <= most_rejections(200)
 
@@ -78,6 +80,24 @@ def test_holds_its_level_where_the_signal_bends_along_a_curved_surface(name, n):
 @pytest.mark.parametrize("name", RULES)
 def test_holds_its_level_where_the_signal_follows_rules(name):
     assert (pvalues(RULES[name], 1000, 80) < 0.05).sum() <= most_rejections(80)
+
+
+@pytest.mark.parametrize("name", COARSE)
+def test_holds_its_level_and_finds_dependence_on_coarse_columns(name):
+    assert (pvalues(COARSE[name], 1500, 80) < 0.05).sum() <= most_rejections(80)
+    assert (pvalues(COARSE[name], 1500, 10, effect=0.5) < 0.05).all()
+
+
+def test_a_grown_basis_stays_orthonormal():
+    # The waves of an evenly spread column are nearly dependent, and more so after many steps.
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        day, z = rng.integers(730, size=8000), rng.normal(size=8000)
+        targets = np.sin(day / 14.5) + z + 0.5 * rng.normal(size=(2, 8000))
+        basis = smooth_basis([Column(1.0 * values, False, 0) for values in (day, z)], 8000)
+        *_, last = growing_bases(basis, targets.astype(np.float32), has_ties=False)
+        functions = last.basis.functions
+        np.testing.assert_allclose(functions @ functions.T, np.eye(len(functions)), atol=0.01)
 
 
 @pytest.mark.parametrize("name", QUESTIONS)

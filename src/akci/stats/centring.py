@@ -1,20 +1,21 @@
-"""Residuals less their mean in each cell of a fine grid on Z.
+"""Residuals less their mean in each small cell of rows with similar Z.
 
 That takes out most of any misfit in one pass over the rows, where growing the basis needs hundreds.
+Each cell uses up one row.
 """
 
 from dataclasses import replace
-from math import inf, prod
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from akci.stats.basis import Basis
 from akci.stats.grid import Pair
-from akci.stats.residuals import Block
+from akci.stats.residuals import DETERMINED, Block
 
-# Each cell uses up one row.
 _ROWS_A_CELL = 24
+_ROWS_A_RUN = 8
 # Bins along each continuous column. A coarser grid resolves little that the smooth basis has not.
 _LEAST_BINS = 16
 _MOST_BINS = 1024
@@ -31,35 +32,49 @@ class Centred(NamedTuple):
     share_left: float
 
 
-def centred_pair(pair: Pair, basis: Basis) -> Centred | None:
-    """The blocks centred in each cell, or None if the rows are too few for a fine grid."""
-    strata = prod(column.n_levels for column in basis.columns if column.discrete)
-    axes = sum(not column.discrete for column in basis.columns)
-    bins = min(int((basis.n / (_ROWS_A_CELL * strata)) ** (1 / axes)), _MOST_BINS) if axes else 0
-    if bins < _LEAST_BINS:
+def centred_on_grid(pair: Pair, basis: Basis) -> Centred | None:
+    """The blocks centred on a grid, or None if the rows are too few for a fine one."""
+    axes = [column for column in basis.columns if not column.discrete]
+    cells = np.zeros(basis.n, np.intp) if basis.strata is None else basis.strata
+    if not axes:
+        # The strata span every function of Z, so the basis cost no rows and no misfit is left.
+        x, y = (replace(block, size=0) for block in pair)
+        return Centred(_centred_pair((x, y), cells), 0.0)
+    room = basis.n / (_ROWS_A_CELL * (cells.max() + 1))
+    if (bins := min(int(room ** (1 / len(axes))), _MOST_BINS)) < _LEAST_BINS:
         return None
-    cells = np.zeros(basis.n, np.intp)
-    for column in basis.columns:
-        cells *= column.n_levels if column.discrete else bins
-        cells += column.levels if column.discrete else column.bins(bins)
-    sizes = np.bincount(cells)
-    x, y = (_centred_block(block, cells, sizes) for block in pair)
-    return Centred((x, y), _PARTS_LEFT / bins if bins >= _TRUSTED_BINS else inf)
+    for column in axes:
+        cells = cells * bins + column.bins(bins)
+    return Centred(_centred_pair(pair, cells), _PARTS_LEFT / bins if bins >= _TRUSTED_BINS else inf)
 
 
-def _centred_block(block: Block, cells: np.ndarray, sizes: np.ndarray) -> Block:
-    features = _centred(block.features, cells, sizes)
-    left = np.vecdot(features, features) / len(cells)
-    return replace(
-        block,
-        features=features,
-        size=block.size + int(np.count_nonzero(sizes)),
-        variances=block.variances * left[:, None],
-        all_levels=None if block.all_levels is None else _centred(block.all_levels, cells, sizes),
-    )
+def centred_along(pair: Pair, key: np.ndarray) -> Pair:
+    """The blocks centred in short runs of rows by increasing `key`. Equal keys stay together."""
+    _, levels, counts = np.unique(key, return_inverse=True, return_counts=True)
+    return _centred_pair(pair, ((counts.cumsum() - counts) // _ROWS_A_RUN)[levels])
 
 
-def _centred(features: np.ndarray, cells: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    means = np.array([np.bincount(cells, feature) for feature in features]) / np.maximum(sizes, 1)
-    centred = means.astype(np.float32).take(cells, axis=1)
-    return np.subtract(features, centred, out=centred)
+def _centred_pair(pair: Pair, cells: np.ndarray) -> Pair:
+    n, sizes = len(cells), np.maximum(np.bincount(cells), 1)
+    # Centring shrinks a cell's residuals by 1/size of their variance, and a cell weighs by the
+    # rows that it has left.
+    spent = round(n * ((sizes - 1) / sizes).sum() / max((sizes - 1).sum(), 1))
+
+    def centred(features: np.ndarray) -> np.ndarray:
+        means = np.array([np.bincount(cells, feature) for feature in features]) / sizes
+        rows = means.astype(np.float32).take(cells, axis=1)
+        np.subtract(features, rows, out=rows)
+        rows[np.vecdot(rows, rows) < DETERMINED * n] = 0
+        return rows
+
+    def centred_block(block: Block) -> Block:
+        features = centred(block.features)
+        return replace(
+            block,
+            features=features,
+            size=block.size + spent,
+            variances=block.variances * (np.vecdot(features, features) / n)[:, None],
+            all_levels=None if block.all_levels is None else centred(block.all_levels),
+        )
+
+    return centred_block(pair[0]), centred_block(pair[1])

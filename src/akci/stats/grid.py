@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from akci.stats.features import GUIDED, N_FEATURES, ODD
 from akci.stats.guide import guided_weights
@@ -55,6 +56,11 @@ class Grid(NamedTuple):
 
     def take(self, pairs: Sequence[int]) -> "Grid":
         return Grid(*(array[pairs] for array in self))
+
+
+def single_pvalues(scores: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """P-values from the strongest witnesses alone, corrected for having picked them."""
+    return 2 * ndtr(-np.maximum(scores, 0.0, dtype=float)) / WITNESS_WEIGHTS[*features.T]
 
 
 def feature(block: Block, partner: Block, index: int) -> np.ndarray:

@@ -41,12 +41,13 @@ _SLOWING = 0.75
 class Stage(NamedTuple):
     """A grown basis. The last also has the bias, in standard errors, that lies beyond its terms.
 
-    It is `full` if it ran out of room.
+    It is `full` if it nearly ran out of room. Its `summaries` of Z are those searched for a bend.
     """
 
     basis: Basis
     bias_beyond: float | None
     full: bool = False
+    summaries: tuple[np.ndarray, ...] = ()
 
 
 def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Iterator[Stage]:
@@ -60,14 +61,17 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     if basis.strata is not None:
         commonest = np.arange(min(basis.strata.max(), fit.room // 2))
         fit.offer((basis.strata == commonest[:, None]).astype(np.float32), KEEP)
+    summaries = []
     for index, span in indices:
         if fit.drift(np.argsort(index)) > min(_DRIFT, _DRIFT_BY_ROOT * fit.n**0.5):
             index = index if span is None else _turned(fit, index, span)
             size = fit.size
-            _add_link(fit, index)
+            # A variable with ties bends steeply where its noise is largest, and that is no jump.
+            _add_link(fit, index, jumps=not has_ties)
             # For a variable with ties, the size of a residual gives away its sign.
             if fit.size > size and not has_ties:
                 fit.distrust_noisy_runs(np.argsort(index))
+        summaries.append(index)
     before = shown = fit.size
     left = np.vecdot(fit.residuals, fit.residuals)
     last: dict[Support, Offer] = {}
@@ -84,7 +88,10 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     shared = sum(o.shared for o in last.values()) * np.sign(fit.residuals[0] @ fit.residuals[1])
     chance = 2 * np.sqrt(sum(offer.size for offer in last.values()))
     yield Stage(
-        fit.as_basis(), float(shared * (shared > chance) / np.sqrt(fit.n - fit.size)), not fit.room
+        fit.as_basis(),
+        float(shared * (shared > chance) / np.sqrt(fit.n - fit.size)),
+        10 * fit.room < fit.size,
+        tuple(summaries),
     )
 
 
@@ -154,12 +161,12 @@ def _least_squares(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return np.linalg.solve(moments, inner(terms, targets)).T.astype(np.float32)
 
 
-def _add_link(fit: GrowingFit, index: np.ndarray) -> None:
+def _add_link(fit: GrowingFit, index: np.ndarray, *, jumps: bool) -> None:
     """Jumps and waves in one summary of the columns."""
     index = (index - index.mean()) / (index.std() + 1e-30)
     index = index if index[0] > 0 else -index
     order = np.argsort(index)
-    while fit.trusted.mean() > _LEAST_TRUSTED and (rank := fit.add_jump(index, order)):
+    while jumps and fit.trusted.mean() > _LEAST_TRUSTED and (rank := fit.add_jump(index, order)):
         # The boundary is only estimated, so rows next to it may be on the wrong side for both.
         band = 2 * run_length(fit.n)
         fit.trusted[order[max(rank - band, 0) : rank + band]] = 0

@@ -26,7 +26,8 @@ def add_jumps(fit: GrowingFit) -> None:
             unsure.append(column.order[max(rank - _UNSURE_ROWS, 0) : rank + _UNSURE_ROWS])
     if len(fit.columns) < 2:
         return
-    if _add_branches(fit):
+    # Many steps along one column are a wave, which later terms fit better.
+    if len(unsure) <= _FEW_STEPS and _add_branches(fit):
         for rows in unsure:
             fit.trusted[rows] = 0
     if len(fit.columns) <= _MAX_GATED_WIDTH:

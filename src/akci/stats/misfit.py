@@ -6,6 +6,7 @@ with similar Z, so it shows as a correlation between neighbours.
 
 from collections.abc import Sequence
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _VISIBLE = 2.0
 # A misfit that gives a witness a larger z-score than this, for each column of Z, shows along the
 # shared walks.
 _CLOSE_LOOK = 4.0
+# What cramped regressions may share unseen, until their basis has grown.
+_HIDDEN_CORRELATION = 0.06
 
 
 def possible_bias(
@@ -66,12 +69,15 @@ def possible_bias(
         along[:, close], against[:, close] = np.maximum(own, [along[:, close], against[:, close]])
 
     # On few rows a misfit can matter before it shows, so running out of terms is sign enough.
-    visible = shows() | [x.cramped and y.cramped for x, y in pairs]
+    cramped = np.array([x.cramped and y.cramped for x, y in pairs])
+    visible = shows() | cramped
     if visible.any():
         # The standard error of a bias that is read off the shortest runs.
         noise = 1 / neighbours[0]
         bias = np.maximum((along / neighbours).max(axis=0), noise)
-        found[places] = visible * (_with_fine_part(bias, basis.n) + _unseen(basis) * (bias - noise))
+        bias = _with_fine_part(bias, basis.n) + _unseen(basis) * (bias - noise)
+        hidden = _HIDDEN_CORRELATION * basis.n**0.5 * (basis.trusted is None)
+        found[places] = visible * np.maximum(bias, hidden * cramped)
     return found
 
 
@@ -130,6 +136,35 @@ def unexplained_bias(rows: np.ndarray, basis: Basis) -> float:
     excess = neighbours.sum() * np.sign(witness.sum()) - 3 * np.sqrt(neighbours @ neighbours)
     bias = max(excess, 0) / np.sqrt(witness @ witness + 1e-30)
     return float(_with_fine_part(bias, basis.n))
+
+
+class Walk(NamedTuple):
+    """The misfit that shows in a witness, along the rows by increasing `key`.
+
+    Attributes:
+        score: How far neighbours agree with the witness, in standard deviations above chance.
+        bias: What that puts into the witness, in its standard errors.
+        finer: What may hide within the short runs: twice what only they show, beyond chance.
+    """
+
+    score: float
+    bias: float
+    finer: float
+    key: np.ndarray
+
+
+def worst_walk(rows: np.ndarray, keys: Sequence[np.ndarray]) -> Walk:
+    """The walk, among those by each of `keys`, that shows most misfit in the witness of `rows`."""
+    witness = rows[0] * rows[1]
+    total, unit = witness.sum(), np.sqrt(witness @ witness + 1e-30)
+    widths, walks = np.array([RUN, 4 * RUN]), []
+    for key in keys:
+        ordered = rows.take(key.argsort(), axis=1)
+        sums = np.array([np.vecdot(*run_sums(ordered, width)) for width in widths])
+        biases = (sums - total) * np.sign(total) / unit / (widths - 1)
+        score = (biases * np.sqrt(widths - 1)).max()
+        walks.append(Walk(score, biases[0], max(2 * (biases[0] - biases[1]) - 1, 0), key))
+    return max(walks, key=lambda walk: walk.score)
 
 
 def run_length(n: int) -> int:

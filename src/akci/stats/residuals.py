@@ -31,10 +31,10 @@ from akci.stats.features import (
 from akci.stats.gaps import Complete
 from akci.stats.guide import guides
 from akci.stats.products import chunks, gram, inner, row_means
-from akci.stats.regression import noise_scale, regress
+from akci.stats.regression import noise_scale, regress, remove_link
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
-_DETERMINED = 1e-9
+DETERMINED = 1e-9
 # A fit that leaves more than this share of the variance is loose.
 _LOOSE_FIT = 0.4
 
@@ -48,7 +48,8 @@ class Block:
             has no such feature.
         target: The variable on the scale on which its mean was regressed.
         size: The number of terms in that regression.
-        cramped: It needed nonlinear terms, and more of them than so few rows can spare.
+        cramped: It needed more nonlinear terms than so few rows can spare, or a curve along its
+            own fit. Either can hide a misfit.
         share: The share of the rows that are complete. On the others the features are zero.
         variances: Each squared feature's coefficients on the first rung.
         guide: The weights with which the features predict each basis function.
@@ -141,7 +142,7 @@ def _continuous_blocks(
             values[:, 2:, rows] = sharp = kernels(targets[:, rows], locations)
             blurred = kernels(targets[:, rows] - residuals[:, rows], locations, scale[:, rows])
             np.subtract(sharp, blurred, out=features[:, -N_KERNELS:, rows])
-    features[left[chosen] < _DETERMINED] = 0
+    features[left[chosen] < DETERMINED] = 0
     mean_fit = targets, fit.sizes[chosen], fit.cramped[chosen]
     return _finish(columns, features, values, basis, complete, mean_fit)
 
@@ -174,6 +175,10 @@ def _finish(
     regressions' `target`, `size` and `cramped`. Without it, the first feature is the target.
     """
     targets = features[:, 0].copy() if mean_fit is None else mean_fit[0]
+    bent = [
+        mean_fit is None and values is not None and not c.categorical and remove_link(basis, block)
+        for c, block in zip(columns, features, strict=True)
+    ]
     if basis.trusted is not None:
         features -= features @ (basis.trusted / (basis.trusted.sum() + 1e-30))[:, None]
         features *= basis.trusted
@@ -184,14 +189,12 @@ def _finish(
     fit = regress(
         basis, features.reshape(-1, basis.n), complete and complete.take(owners), together=together
     )
-    sizes, cramped = (
-        mean_fit[1:] if mean_fit else (fit.sizes[:: features.shape[1]], np.zeros(len(columns)))
-    )
+    sizes, cramped = mean_fit[1:] if mean_fit else (fit.sizes[:: features.shape[1]], bent)
     left = fit.residuals.reshape(features.shape)
     if basis.trusted is not None:
         left *= basis.trusted
     variance = np.vecdot(left, left)
-    units = (variance > _DETERMINED * before) / np.sqrt(variance / basis.n + 1e-30)
+    units = (variance > DETERMINED * before) / np.sqrt(variance / basis.n + 1e-30)
     left *= units[..., None]
     linear = basis.functions[: basis.rungs[0]]
     variances = reduce(
