@@ -105,7 +105,7 @@ def recorded(signal, width, record):
 def crossed_categories(rng, n, effect=0.0):
     z, (a, b) = rng.integers(15, size=(n, 2)), rng.normal(size=(2, n))
     signal = rng.normal(size=(15, 15))[*z.T]
-    return signal + 0.5 * a, signal + 0.5 * (b + effect * a), z.astype(str)
+    return signal + 0.5 * a, signal + 0.5 * (b + effect * a), np.array(list("abcdefghijklmno"))[z]
 
 
 # Z explains most of two columns that are recorded coarsely, or is itself coarse.

@@ -52,6 +52,16 @@ def test_a_fine_grid_keeps_level_and_power_and_mostly_spares_growth(signal):
     assert growth.call_count < 50
 
 
+def test_many_small_strata_cost_no_power_where_a_few_terms_fit():
+    found = 0
+    for seed in range(40):
+        rng = np.random.default_rng([13, seed])
+        z, (a, b) = rng.integers(-2, 3, size=(300, 4)), rng.normal(size=(2, 300))
+        signal = z[:, 0] * z[:, 1] + z[:, 2] ** 2
+        found += ci_test(signal + a, signal + b + 0.25 * a, z).pvalue < 0.05
+    assert found >= stats.binom.ppf(0.001, 40, 0.9)
+
+
 def test_a_jump_that_cuts_through_the_cells_is_no_dependence():
     question = shared(lambda a, b: 1.0 * (a + b > 0.3), 2)
     found = [ci_test(*question(np.random.default_rng([12, i]), 60_000)).pvalue for i in range(12)]

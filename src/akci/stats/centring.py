@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.basis import Basis
+from akci.stats.features import LINE
 from akci.stats.grid import Pair
 from akci.stats.residuals import DETERMINED, Block
 
@@ -23,6 +24,9 @@ _MOST_BINS = 1024
 # it may also miss a misfit altogether.
 _PARTS_LEFT = 8
 _TRUSTED_BINS = 48
+# Strata are cheap up to this share of the rows. A misfit is gross from this share of a variance.
+_CHEAP_SHARE = 0.1
+_GROSS_SHARE = 0.2
 
 
 class Centred(NamedTuple):
@@ -37,15 +41,24 @@ def centred_on_grid(pair: Pair, basis: Basis) -> Centred | None:
     axes = [column for column in basis.columns if not column.discrete]
     cells = np.zeros(basis.n, np.intp) if basis.strata is None else basis.strata
     if not axes:
-        # The strata span every function of Z, so the basis cost no rows and no misfit is left.
-        x, y = (replace(block, size=0) for block in pair)
-        return Centred(_centred_pair((x, y), cells), 0.0)
+        return _centred_in_strata(pair, cells)
     room = basis.n / (_ROWS_A_CELL * (cells.max() + 1))
     if (bins := min(int(room ** (1 / len(axes))), _MOST_BINS)) < _LEAST_BINS:
         return None
     for column in axes:
         cells = cells * bins + column.bins(bins)
     return Centred(_centred_pair(pair, cells), _PARTS_LEFT / bins if bins >= _TRUSTED_BINS else inf)
+
+
+def _centred_in_strata(pair: Pair, strata: np.ndarray) -> Centred | None:
+    """Strata leave no misfit, but many small ones are worth their rows only against a gross one."""
+    # They span the basis too, so it cost no rows of its own.
+    x, y = _centred_pair((replace(pair[0], size=0), replace(pair[1], size=0)), strata)
+    n, count = len(strata), strata.max() + 1
+    by_chance = (n - count) / (n - min(block.size for block in pair))
+    left = max(block.features[LINE].var() for block in (x, y))
+    worth = count < _CHEAP_SHARE * n or left < (1 - _GROSS_SHARE) * by_chance
+    return Centred((x, y), 0.0) if worth else None
 
 
 def centred_along(pair: Pair, key: np.ndarray) -> Pair:
