@@ -47,9 +47,9 @@ def matrix_rate(rows):
     work = np.zeros(2)
 
     def metered(function, count):
-        def wrapper(*arguments):
+        def wrapper(*arguments, **options):
             began = time.perf_counter()
-            result = function(*arguments)
+            result = function(*arguments, **options)
             work[:] += count(*arguments), time.perf_counter() - began
             return result
 
