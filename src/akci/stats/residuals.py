@@ -175,10 +175,11 @@ def _finish(
     regressions' `target`, `size` and `cramped`. Without it, the first feature is the target.
     """
     targets = features[:, 0].copy() if mean_fit is None else mean_fit[0]
-    bent = [
-        mean_fit is None and values is not None and not c.categorical and remove_link(basis, block)
-        for c, block in zip(columns, features, strict=True)
-    ]
+    bent = np.zeros(len(columns), bool)
+    if mean_fit is None and values is not None:
+        for i, column in enumerate(columns):
+            if not column.categorical:
+                bent[i] = remove_link(basis, features[i])
     if basis.trusted is not None:
         features -= features @ (basis.trusted / (basis.trusted.sum() + 1e-30))[:, None]
         features *= basis.trusted
