@@ -4,12 +4,18 @@ import numpy as np
 from scipy import stats
 
 
-def shared(signal, width, noise=0.5):
+def recorded(signal, width, record):
+    """X and Y as `record(signal, noise)` keeps them."""
+
     def draw(rng, n, effect=0.0):
         z, (a, b) = rng.normal(size=(n, width)), rng.normal(size=(2, n))
-        return signal(*z.T) + noise * a, signal(*z.T) + noise * (b + effect * a), z
+        return record(signal(*z.T), a), record(signal(*z.T), b + effect * a), z
 
     return draw
+
+
+def shared(signal, width, noise=0.5):
+    return recorded(signal, width, lambda s, e: s + noise * e)
 
 
 def unequal_noise(rng, n, effect=0.0):
@@ -90,16 +96,6 @@ RULES = {
     "oblique band": shared(lambda a, b: 2.0 * (abs(a + b) < 0.9), 2),
     "ratings and a threshold": ratings,
 }
-
-
-def recorded(signal, width, record):
-    """X and Y as `record(signal, noise)` keeps them."""
-
-    def draw(rng, n, effect=0.0):
-        z, (a, b) = rng.normal(size=(n, width)), rng.normal(size=(2, n))
-        return record(signal(*z.T), a), record(signal(*z.T), b + effect * a), z
-
-    return draw
 
 
 def crossed_categories(rng, n, effect=0.0):

@@ -16,23 +16,34 @@ from akci.stats.witness import normalised_statistic
 
 _DELTA = 1e-4
 
-# The runs of features that meet in some group, and each product of two features of one run.
-_RUNS = ((LINE, SQUARE), (ODD,), KERNELS)
-_PRODUCTS = [(i, k) for run in _RUNS for i in run for k in run if k >= i]
-# The same as (row of the first product, feature, end of its run), to be multiplied in one call.
-_STEPS = [(_PRODUCTS.index((i, i)), i, run[-1] + 1) for run in _RUNS for i in run]
+
+class Products:
+    """The product of each two functions that are in one run of consecutive ones."""
+
+    def __init__(self, *runs: Sequence[int]) -> None:
+        self.factors = [(i, k) for run in runs for i in run for k in run if k >= i]
+        # The same as (row of the first product, function, end of its run), multiplied in one call.
+        self._steps = [(self.factors.index((i, i)), i, run[-1] + 1) for run in runs for i in run]
+
+    def rows(self, members: Sequence[int]) -> np.ndarray:
+        """The row of the product of each two `members`."""
+        return np.array(
+            [[self.factors.index((min(i, k), max(i, k))) for k in members] for i in members]
+        )
+
+    def of(self, functions: np.ndarray, spare: int = 0) -> np.ndarray:
+        """The products of `functions`, followed by `spare` rows for the caller to fill."""
+        products = np.empty((len(self.factors) + spare, functions.shape[1]), np.float32)
+        for row, i, end in self._steps:
+            np.multiply(functions[i], functions[i:end], out=products[row : row + end - i])
+        return products
 
 
-def _product_rows(features: np.ndarray) -> np.ndarray:
-    """For `features` (groups, members), the row in `_PRODUCTS` of each two in a group."""
-    return np.array(
-        [[[_PRODUCTS.index((min(i, k), max(i, k))) for k in g] for i in g] for g in features]
-    )
-
-
+# Of the features that meet in some group.
+_PRODUCTS = Products((LINE, SQUARE), (ODD,), KERNELS)
 # The groups have one size, and are solved together: their features of X and of Y, and their rows.
 _X, _Y = np.moveaxis(np.array([group.members for group in LARGER]), -1, 0)
-_X_ROWS, _Y_ROWS = _product_rows(_X), _product_rows(_Y)
+_X_ROWS, _Y_ROWS = (np.array([_PRODUCTS.rows(group) for group in side]) for side in (_X, _Y))
 
 
 def larger_statistics(
@@ -53,24 +64,17 @@ def moment_sums(
     pairs: Sequence[Pair], kernels_of_z: np.ndarray, rows: slice
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sums of X's products times Y's, and of the joint witnesses times themselves and 1."""
-    crossed = np.empty((len(pairs), len(_PRODUCTS), len(_PRODUCTS)))
+    crossed = np.empty((len(pairs), len(_PRODUCTS.factors), len(_PRODUCTS.factors)))
     joint = np.empty((len(pairs), N_KERNELS, N_KERNELS + 1))
     with_one = np.ones((N_KERNELS + 1, kernels_of_z.shape[1]), np.float32)
     witnesses = with_one[:-1]
-    products = derived(pairs, lambda block: _products(block.features[:, rows]))
+    products = derived(pairs, lambda block: _PRODUCTS.of(block.features[:, rows]))
     for i, ((x, y), of_pair) in enumerate(zip(pairs, products, strict=True)):
         crossed[i] = inner(*of_pair)
         np.multiply(x.features[-N_KERNELS:, rows], y.features[-N_KERNELS:, rows], witnesses)
         witnesses *= kernels_of_z
         joint[i] = inner(witnesses, with_one)
     return crossed, joint
-
-
-def _products(features: np.ndarray) -> np.ndarray:
-    products = np.empty((len(_PRODUCTS), features.shape[1]), np.float32)
-    for row, i, end in _STEPS:
-        np.multiply(features[i], features[i:end], out=products[row : row + end - i])
-    return products
 
 
 def _statistics(

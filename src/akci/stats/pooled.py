@@ -6,28 +6,21 @@ its normalisation, so the witnesses that are seldom of use cost few degrees of f
 """
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement, product
+from itertools import product
 
 import numpy as np
 
 from akci.stats.features import BOUNDED, N_DIRECTIONS
 from akci.stats.grid import Grid, Pair, derived
+from akci.stats.moments import Products
 from akci.stats.products import inner
 from akci.stats.residuals import Block
 
-_PRODUCTS = list(combinations_with_replacement(range(N_DIRECTIONS), 2))
-_SQUARES = np.array([i == k for i, k in _PRODUCTS], np.float32)
+_PRODUCTS = Products(range(N_DIRECTIONS))
+_SQUARES = np.array([i == k for i, k in _PRODUCTS.factors], np.float32)
 _WITNESSES = list(product(range(N_DIRECTIONS), repeat=2))
 # For each two witnesses, the rows in `_PRODUCTS` of their directions of X, and of Y.
-_X_ROWS, _Y_ROWS = (
-    np.array(
-        [
-            [_PRODUCTS.index((min(a[side], b[side]), max(a[side], b[side]))) for b in _WITNESSES]
-            for a in _WITNESSES
-        ]
-    )
-    for side in (0, 1)
-)
+_X_ROWS, _Y_ROWS = map(_PRODUCTS.rows, zip(*_WITNESSES, strict=True))
 # Leaving out each row's product with itself lowers the third cumulant by about this power of what
 # it does to the second.
 _SKEW_POWER = 2.5
@@ -40,12 +33,7 @@ def pooled_sums(pairs: Sequence[Pair], rows: slice) -> np.ndarray:
 
 def _products(block: Block, rows: slice) -> np.ndarray:
     """The product of each two directions, then the fourth power of their joint length."""
-    directions = block.directions @ block.features[BOUNDED, rows]
-    products = np.empty((len(_PRODUCTS) + 1, directions.shape[1]), np.float32)
-    start = 0
-    for i, direction in enumerate(directions):
-        np.multiply(direction, directions[i:], out=products[start : start + N_DIRECTIONS - i])
-        start += N_DIRECTIONS - i
+    products = _PRODUCTS.of(block.directions @ block.features[BOUNDED, rows], spare=1)
     np.square(_SQUARES.dot(products[:-1]), out=products[-1])
     return products
 
