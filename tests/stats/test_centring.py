@@ -28,7 +28,7 @@ def test_centring_equals_subtracting_group_means():
     (x, y, z), group = rng.normal(size=(3, 4800)), rng.integers(4, size=4800)
     pair, centred, given = centre(x + np.sin(9 * z), y, z, group)
     cells = [given[0].bins(50), group]
-    for before, after in zip(pair, centred.pair, strict=True):
+    for before, after in zip(pair, centred, strict=True):
         features = pd.DataFrame(before.features.T.astype(float)).groupby(cells)
         expected = before.features.T - features.transform("mean")
         np.testing.assert_allclose(after.features.T, expected, atol=1e-5)

@@ -5,14 +5,13 @@ Each cell uses up one row.
 """
 
 from dataclasses import replace
-from math import inf
-from typing import NamedTuple
 
 import numpy as np
 
 from akci.stats.basis import Basis
 from akci.stats.features import LINE
 from akci.stats.grid import Pair
+from akci.stats.products import inner
 from akci.stats.residuals import DETERMINED, Block
 
 _ROWS_A_CELL = 24
@@ -20,37 +19,57 @@ _ROWS_A_RUN = 8
 # Bins along each continuous column. A coarser grid resolves little that the smooth basis has not.
 _LEAST_BINS = 16
 _MOST_BINS = 1024
-# Of a misfit at a jump, the worst kind, the cells leave this many parts in `bins`. On a coarse grid
-# it may also miss a misfit altogether.
-_PARTS_LEFT = 8
-_TRUSTED_BINS = 48
+# The misfit that a grid leaves is judged from grids with cells this many times as wide. A jump may
+# lie next to an edge of one of them, but seldom of both.
+_WIDER = (2, 3)
 # Strata are cheap up to this share of the rows. A misfit is gross from this share of a variance.
 _CHEAP_SHARE = 0.1
 _GROSS_SHARE = 0.2
 
 
-class Centred(NamedTuple):
-    """Centred blocks, and the most misfit that they keep for each unit that they lost."""
-
-    pair: Pair
-    share_left: float
-
-
-def centred_on_grid(pair: Pair, basis: Basis) -> Centred | None:
-    """The blocks centred on a grid, or None if the rows are too few for a fine one."""
-    axes = [column for column in basis.columns if not column.discrete]
+def _cells(basis: Basis, bins: int) -> np.ndarray:
     cells = np.zeros(basis.n, np.intp) if basis.strata is None else basis.strata
-    if not axes:
-        return _centred_in_strata(pair, cells)
-    room = basis.n / (_ROWS_A_CELL * (cells.max() + 1))
-    if (bins := min(int(room ** (1 / len(axes))), _MOST_BINS)) < _LEAST_BINS:
+    for column in basis.columns:
+        if not column.discrete:
+            cells = cells * bins + column.bins(bins)
+    return cells
+
+
+def _bins(basis: Basis) -> int | None:
+    """The bins along each continuous column of Z, or None if there is no such column."""
+    if not (width := sum(not column.discrete for column in basis.columns)):
         return None
-    for column in axes:
-        cells = cells * bins + column.bins(bins)
-    return Centred(_centred_pair(pair, cells), _PARTS_LEFT / bins if bins >= _TRUSTED_BINS else inf)
+    strata = 1 if basis.strata is None else basis.strata.max() + 1
+    return min(int((basis.n / (_ROWS_A_CELL * strata)) ** (1 / width)), _MOST_BINS)
 
 
-def _centred_in_strata(pair: Pair, strata: np.ndarray) -> Centred | None:
+def centred_on_grid(pair: Pair, basis: Basis) -> Pair | None:
+    """The blocks centred on a grid, or None if the rows are too few for a fine one."""
+    if (bins := _bins(basis)) is None:
+        return _centred_in_strata(pair, _cells(basis, 1))
+    return _centred_pair(pair, _cells(basis, bins)) if bins >= _LEAST_BINS else None
+
+
+def left_in_cells(rows: np.ndarray, basis: Basis) -> float:
+    """How much of the sum of the witness of `rows`, once centred on the grid, may still be misfit.
+
+    At a jump, the worst kind, that part grows in step with the width of the cells.
+    """
+
+    def within(bins: int) -> float:
+        cells = _cells(basis, bins)
+        sizes = np.bincount(cells)
+        between = np.bincount(cells, rows[0]) @ (np.bincount(cells, rows[1]) / np.maximum(sizes, 1))
+        return (total - between) * basis.n / (basis.n - np.count_nonzero(sizes))
+
+    if (bins := _bins(basis)) is None:
+        return 0.0
+    total = inner(rows[:1], rows[1:]).item()
+    fine = within(bins)
+    return max(0, *((within(bins // k) - fine) * np.sign(fine) / (k - 1) for k in _WIDER))
+
+
+def _centred_in_strata(pair: Pair, strata: np.ndarray) -> Pair | None:
     """Strata leave no misfit, but many small ones are worth their rows only against a gross one."""
     # They span the basis too, so it cost no rows of its own.
     x, y = _centred_pair((replace(pair[0], size=0), replace(pair[1], size=0)), strata)
@@ -58,7 +77,7 @@ def _centred_in_strata(pair: Pair, strata: np.ndarray) -> Centred | None:
     by_chance = (n - count) / (n - min(block.size for block in pair))
     left = max(block.features[LINE].var() for block in (x, y))
     worth = count < _CHEAP_SHARE * n or left < (1 - _GROSS_SHARE) * by_chance
-    return Centred((x, y), 0.0) if worth else None
+    return (x, y) if worth else None
 
 
 def centred_along(pair: Pair, key: np.ndarray) -> Pair:

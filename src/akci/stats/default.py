@@ -50,7 +50,7 @@ def answer_pairs(
             if scores[i] - bias[i] > CONVINCING:
                 pvalues[i] = max(pvalues[i], single_pvalues(scores - bias, features)[i])
             else:
-                pvalues[i], strengths[i] = retest(pairs[i], grid.totals[i], basis, seed)
+                pvalues[i], strengths[i] = retest(pairs[i], basis, seed)
         pvalues[rest] += np.minimum(pvalues[rest], OVERWHELMING) / 9
     return list(zip(pvalues.tolist(), strengths.tolist(), strict=True))
 

@@ -17,7 +17,7 @@ from akci.stats.products import ones, short_product
 
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
 # time, so the bar is low. It rises with the walks tried, and for a misfit that hides dependence.
-_VISIBLE = 2.0
+VISIBLE = 2.0
 # A misfit that gives a witness a larger z-score than this, for each column of Z, shows along the
 # shared walks.
 _CLOSE_LOOK = 4.0
@@ -26,7 +26,12 @@ _HIDDEN_CORRELATION = 0.06
 
 
 def possible_bias(
-    pairs: Sequence[Pair], grid: Grid, features: np.ndarray, basis: Basis, wanted: np.ndarray
+    pairs: Sequence[Pair],
+    grid: Grid,
+    features: np.ndarray,
+    basis: Basis,
+    wanted: np.ndarray,
+    bar: float = VISIBLE,
 ) -> np.ndarray:
     """How many standard errors of each pair's witness a shared misfit could explain.
 
@@ -53,7 +58,7 @@ def possible_bias(
     along, against = _agreement(short, total, square, basis.n) / neighbours
 
     def shows() -> np.ndarray:
-        return np.maximum(along, against - 1).max(axis=0) > _VISIBLE + log(len(basis.runs)) / 4
+        return np.maximum(along, against - 1).max(axis=0) > bar + log(len(basis.runs)) / 4
 
     # The walk along a pair's own fit has to be sorted for it, so only doubtful pairs get one.
     weak = total[:, 0] ** 2 < (_CLOSE_LOOK * len(basis.columns)) ** 2 * square[:, 0]

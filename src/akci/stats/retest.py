@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.basis import Basis
-from akci.stats.centring import centred_along, centred_on_grid
+from akci.stats.centring import centred_along, centred_on_grid, left_in_cells
 from akci.stats.features import LINE, ODD
 from akci.stats.grid import Grid, Pair, feature, single_pvalues, witness_grid
 from akci.stats.groups import Groups, witness_groups
 from akci.stats.growth import growing_bases
-from akci.stats.misfit import possible_bias, unexplained_bias, worst_walk
+from akci.stats.misfit import VISIBLE, possible_bias, unexplained_bias, worst_walk
 from akci.stats.residuals import residual_blocks
 
 # An answer hangs on a misfit if some user would reject its p-value, and its witness's z-score is no
@@ -20,6 +20,9 @@ CONVINCING = 4.2
 _CONVINCING_WHILE_GROWING = 5.0
 # So many standard errors are written off rather than fitted.
 _SLIGHT_BIAS = 0.3
+# An alarm that chance raised goes off again within the cells. From this many rows on, a true one is
+# seldom that faint and growth is slow, so the bar rises by a half for each tenfold.
+_FAINT_ALARM_ROWS = 2_000
 # After growth, a misfit is plain at this many standard errors. So many walks are then centred.
 _PLAIN = 5.0
 _MAX_CENTRINGS = 2
@@ -45,8 +48,9 @@ class _Look(NamedTuple):
     def groups(self, seed: int) -> Groups:
         return witness_groups([self.pair], self.grid, self.basis, seed)
 
-    def shown_bias(self) -> float:
-        return possible_bias([self.pair], self.grid, self.features, self.basis, np.ones(1, bool))[0]
+    def shown_bias(self, bar: float = VISIBLE) -> float:
+        wanted = np.ones(1, bool)
+        return possible_bias([self.pair], self.grid, self.features, self.basis, wanted, bar)[0]
 
     def verdict(self, pvalues: np.ndarray) -> Verdict:
         return pvalues[0], self.grid.strengths(self.basis.n)[0]
@@ -58,22 +62,22 @@ def _look(pair: Pair, basis: Basis) -> _Look:
     return _Look(pair, basis, grid, features, scores[0])
 
 
-def retest(pair: Pair, totals: np.ndarray, basis: Basis, seed: int) -> Verdict:
-    """The verdict once the misfit is taken out. `totals` are the sums of the witnesses so far."""
-    return _in_cells(pair, totals, basis, seed) or _on_grown_basis(pair, basis, seed)
+def retest(pair: Pair, basis: Basis, seed: int) -> Verdict:
+    """The verdict once the misfit is taken out."""
+    return _in_cells(pair, basis, seed) or _on_grown_basis(pair, basis, seed)
 
 
-def _in_cells(pair: Pair, totals: np.ndarray, basis: Basis, seed: int) -> Verdict | None:
+def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
     """The verdict within a fine grid on Z, or None if it could still hang on a misfit."""
     if not (centred := centred_on_grid(pair, basis)):
         return None
-    look = _look(centred.pair, basis)
+    look = _look(centred, basis)
     groups, bias = look.groups(seed), 0.0
-    if centred.share_left and groups.pvalues() < WORTH_CHECKING:
-        i, j = look.features[0]
-        lost = abs(totals[i, j] - look.grid.totals[0, i, j]) + 1e-30
-        bias = centred.share_left * lost / np.sqrt(look.grid.squares[0, i, j] + 1e-30)
-        if bias > _SLIGHT_BIAS or look.shown_bias():
+    if groups.pvalues() < WORTH_CHECKING and not all(z.discrete for z in basis.columns):
+        unit = np.sqrt(look.grid.squares[0, *look.features[0]] + 1e-30)
+        bias = left_in_cells(look._replace(pair=pair).rows, basis) / unit
+        bar = VISIBLE + max(np.log10(basis.n / _FAINT_ALARM_ROWS), 0) / 2
+        if bias > _SLIGHT_BIAS or look.shown_bias(bar):
             return None
     return look.verdict(groups.pvalues(bias))
 
