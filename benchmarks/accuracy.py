@@ -16,19 +16,21 @@ import numpy as np
 import akci
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from questions import COARSE, CURVED, QUESTIONS, RULES, shared  # noqa: E402
+from questions import COARSE, CURVED, OBLIQUE, QUESTIONS, RULES, recorded, shared  # noqa: E402
 
 # Signals that the regression fits only in part.
 HARD = {
     "jump along a saddle": shared(lambda a, b, c: 1.5 * (a * b + c > 0), 3, 0.6),
-    "largest of three": shared(lambda *z: 2 * np.max(z, axis=0), 3, 0.4),
-    "two comparisons": shared(lambda a, b, c, d: 1.5 * (a > b) + 1.5 * (c > d), 4),
+    "largest of four": shared(lambda *z: 2 * np.max(z, axis=0), 4, 0.4),
+    "two comparisons, binary": recorded(
+        lambda a, b, c, d: 1.5 * (a > b) - 1.5 * (c > d), 4, lambda s, e: s + e > 0
+    ),
     "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
 }
 
 
 def simulated(rows, repeats):
-    for name, question in (QUESTIONS | COARSE | RULES | CURVED | HARD).items():
+    for name, question in (QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | HARD).items():
         level, power = (
             np.mean(
                 [

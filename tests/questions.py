@@ -97,6 +97,15 @@ RULES = {
     "ratings and a threshold": ratings,
 }
 
+# Several jumps or creases, none of which follows one column.
+OBLIQUE = {
+    "two comparisons": shared(lambda a, b, c, d: 1.5 * (a > b) + 1.5 * (c > d), 4),
+    "largest of three": shared(lambda *z: 2 * np.max(z, axis=0), 3, 0.4),
+    "which is largest": shared(lambda *z: np.argmax(z, axis=0), 3),
+    "two oblique conditions": shared(lambda a, b, c: 2.0 * ((a + b > 0) & (b - c > -0.3)), 3),
+    "switch": shared(lambda a, b, c: np.where(a > b, c, -c), 3),
+}
+
 
 def crossed_categories(rng, n, effect=0.0):
     z, (a, b) = rng.integers(15, size=(n, 2)), rng.normal(size=(2, n))

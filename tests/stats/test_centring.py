@@ -10,7 +10,7 @@ from scipy import stats
 from akci import ci_test
 from akci.stats import retest
 from akci.stats.basis import smooth_basis
-from akci.stats.centring import centred_on_grid
+from akci.stats.centring import centred_on_grid, left_in_cells
 from akci.stats.column import Column
 from akci.stats.residuals import residual_blocks
 from questions import most_rejections, shared
@@ -33,6 +33,15 @@ def test_centring_equals_subtracting_group_means():
         expected = before.features.T - features.transform("mean")
         np.testing.assert_allclose(after.features.T, expected, atol=1e-5)
         assert after.size - before.size == pytest.approx(features.ngroups, rel=0.1)
+
+
+def test_wider_cells_tell_what_a_grid_leaves_of_a_jump():
+    a, b = np.random.default_rng(0).normal(size=(2, 60_000))
+    given = [Column(values, False, 0) for values in (a, b)]
+    jump = pd.Series(1.0 * (a + 0.7 * b > 0.3))
+    left = jump - jump.groupby([column.bins(50) for column in given]).transform("mean")
+    rows = np.array([jump, jump], np.float32)
+    assert left_in_cells(rows, smooth_basis(given, len(a))) == pytest.approx(left @ left, rel=0.2)
 
 
 @pytest.mark.parametrize(("n", "width"), [(300, 1), (5000, 2), (50_000, 3)])

@@ -14,7 +14,7 @@ from akci.stats.features import GUIDED, LINE, ODD
 from akci.stats.grid import witness_grid
 from akci.stats.growth import growing_bases
 from akci.tables.table import as_table
-from questions import COARSE, CURVED, QUESTIONS, RULES, most_rejections, shared
+from questions import COARSE, CURVED, OBLIQUE, QUESTIONS, RULES, most_rejections, shared
 from reference import default_test
 
 
@@ -80,6 +80,12 @@ def test_holds_its_level_where_the_signal_bends_along_a_curved_surface(name, n):
 @pytest.mark.parametrize("name", RULES)
 def test_holds_its_level_where_the_signal_follows_rules(name):
     assert (pvalues(RULES[name], 1000, 80) < 0.05).sum() <= most_rejections(80)
+
+
+@pytest.mark.parametrize("name", OBLIQUE)
+def test_holds_its_level_and_finds_dependence_across_oblique_planes(name):
+    assert (pvalues(OBLIQUE[name], 1000, 60) < 0.05).sum() <= most_rejections(60)
+    assert (pvalues(OBLIQUE[name], 1000, 5, effect=0.3) < 0.05).all()
 
 
 @pytest.mark.parametrize("name", COARSE)

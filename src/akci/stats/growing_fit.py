@@ -10,6 +10,8 @@ from akci.stats.products import gram, inner, mix_in_place, remove
 
 # Terms are worth keeping if they explain this many standard deviations more than chance.
 KEEP = 2.0
+# Residuals drift if their runs agree by this many standard deviations above chance.
+DRIFT = 3.0
 # Work grows with rows × terms², so more terms than this would make a hard table take hours.
 _MAX_TERMS = 224
 _MAX_JUMPS = 24
@@ -85,6 +87,11 @@ class GrowingFit:
         variance = np.vecdot(residuals, residuals) / (self.n - self.size)
         self._standardised = residuals / np.sqrt(variance + 1e-10)[:, None]
 
+    def shared_residual(self) -> np.ndarray:
+        """The residuals' sum, or their difference if they are opposed. A shared misfit adds up."""
+        x, y = self._standardised
+        return x + y if x.dot(y) >= 0 else x - y
+
     def offer(self, terms: np.ndarray, bar: float) -> Offer:
         """Add `terms` if they explain `bar` standard deviations more than noise would."""
         new = self.spare(len(terms))
@@ -123,6 +130,12 @@ class GrowingFit:
         squares = run_sums(rows * rows, width)
         excess = run_sums(rows, width) ** 2 - squares
         return float(excess.sum() / np.sqrt(2 * (squares**2).sum() + 1e-30))
+
+    def share_along(self, order: np.ndarray) -> float:
+        """The share of the shared residual's variance that a curve along `order` would explain."""
+        residual, width = self.shared_residual().take(order), run_length(self.n)
+        sums = run_sums(residual, width)
+        return float((sums.dot(sums) / residual.dot(residual) - 1) / (width - 1))
 
     def distrust_noisy_runs(self, order: np.ndarray) -> None:
         """Leave out the runs along `order` in which both residuals are much larger than usual."""

@@ -80,7 +80,7 @@ def possible_bias(
         # The standard error of a bias that is read off the shortest runs.
         noise = 1 / neighbours[0]
         bias = np.maximum((along / neighbours).max(axis=0), noise)
-        bias = _with_fine_part(bias, basis.n) + _unseen(basis) * (bias - noise)
+        bias = _with_fine_part(bias, basis.n) + _unseen(basis, bias, noise)
         hidden = _HIDDEN_CORRELATION * basis.n**0.5 * (basis.trusted is None)
         found[places] = visible * np.maximum(bias, hidden * cramped)
     return found
@@ -123,14 +123,17 @@ def _with_fine_part(bias: np.ndarray, n: int) -> np.ndarray:
     return bias + 2 * np.maximum(bias - gross, 0)
 
 
-def _unseen(basis: Basis) -> float:
-    """The multiple of a misfit that may not show, as found on simulated nulls.
+def _unseen(basis: Basis, bias: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """What may lie behind a `bias` that shows with an error of `noise`, as on simulated nulls.
 
-    Neighbours are further apart in more dimensions and on fewer rows.
+    Neighbours are further apart in more dimensions and on fewer rows. And no walk follows an
+    oblique misfit, so one that is beyond doubt may be several times larger again.
     """
     width = min(len(basis.columns), 5)
     sparseness = 1000 / basis.n
-    return width**3 / 15 * max(sparseness, sparseness**0.25)
+    multiple = width**3 / 15 * max(sparseness, sparseness**0.25)
+    certain = np.maximum(bias - 2.5 * noise, 0) * (width > 1)
+    return multiple * (bias - noise) + (multiple + 3) * certain
 
 
 def unexplained_bias(rows: np.ndarray, basis: Basis) -> float:

@@ -1,0 +1,157 @@
+"""Jumps and creases along oblique planes in Z, such as where one column overtakes another.
+
+A scan of many directions finds roughly where the residuals step. A soft step starts there, and is
+then fitted together with those found before. One that stays soft serves as a smooth ridge.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import combinations, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from akci.stats.basis import orthonormalised
+from akci.stats.column import Column
+from akci.stats.growing_fit import KEEP, GrowingFit
+from akci.stats.products import gram, inner, remove
+from akci.stats.soft_steps import StepFitter, Steps
+
+_MAX_WIDTH = 12
+_MAX_PLANES = 8
+# A step that could bias a witness shows on this multiple of √rows, so no more are searched.
+_ROWS_BY_ROOT = 50
+# The random directions of the scan, by the columns of Z. Each has this many bins.
+_DIRECTIONS = {2: 12, 3: 48}
+_MOST_DIRECTIONS = 128
+_BINS = 24
+_SQUEEZE = 0.6
+_FIRST_STEEPNESS = 4
+_TRIES = 2
+# What a step must explain, in noise variances: in the scan, and beyond one for each weight after
+# its first moves and in the end.
+_IN_SCAN = 9
+_ON_TRIAL = 10
+_IN_THE_END = 18
+# A step rises where its argument is below this. If that is on few rows, it is really a jump.
+_RISE = 2
+_JUMP_SHARE = 0.15
+# A signal that takes this many planes is not made of planes, and more of them would find more.
+_MANY = 6
+
+
+class Planes(NamedTuple):
+    """What a search found.
+
+    Attributes:
+        distances: For each plane, the argument of its step on each row.
+        share: What the steps explain of the shared residual's variance.
+        bias_beyond: The standard errors of bias that more planes might find.
+    """
+
+    distances: list[np.ndarray]
+    share: float
+    bias_beyond: float
+
+
+NO_PLANES = Planes([], 0.0, 0.0)
+
+
+def find_planes(fit: GrowingFit) -> Planes:
+    if not 2 <= len(axes := _axes(fit)) <= _MAX_WIDTH:
+        return NO_PLANES
+    z, n = _coordinates(fit), min(fit.n, int(_ROWS_BY_ROOT * fit.n**0.5))
+    functions, target = fit.functions, fit.shared_residual()[None, :n]
+    if n < fit.n:
+        functions = orthonormalised(functions[:, :n].copy())[0]
+        remove(inner(target, functions), functions, target)
+    scan, fitter = _Scan(z[1 : len(axes) + 1, :n]), StepFitter(z[:, :n], functions, target[0])
+    steps, gains = Steps(np.empty((0, len(z))), target[0]), []
+    total = steps.loss + 1e-30
+    for _ in range(min(_MAX_PLANES, fit.room // (2 * len(z)))):
+        noise = steps.loss / (n - len(functions) - 2 * steps.planes.size) + 1e-30
+        for start in islice(scan.starts(steps.residual * fit.trusted[:n], noise), _TRIES):
+            planes = np.vstack([steps.planes, np.pad(start, (0, len(z) - len(start)))])
+            more = fitter.refined(planes, steps.loss - (_ON_TRIAL + len(z)) * noise)
+            if (gain := (steps.loss - more.loss) / noise - 2 * len(z)) > _IN_THE_END:
+                steps = more
+                gains.append(gain)
+                break
+        else:
+            break
+    # The shared residual has twice the signal of each target, and twice the variance.
+    beyond = sum(gains[-2:]) / 4 * fit.n**0.5 / n if len(gains) >= _MANY else 0.0
+    share = 1 - steps.loss / total * n / (n - 2 * steps.planes.size)
+    return Planes(list(steps.planes.astype(np.float32) @ z), share, beyond)
+
+
+def add_planes(fit: GrowingFit, planes: Planes) -> None:
+    """Add each step, and the corners between two of them that pay."""
+    z = _coordinates(fit)
+    for distance in planes.distances:
+        # A jump is only estimated, so rows next to it may be on the wrong side for both targets.
+        if (rising := abs(distance) < _RISE).mean() < _JUMP_SHARE:
+            fit.trusted[rising] = 0
+        step = np.tanh(distance)
+        fit.offer(step * z, -np.inf)
+        # The plane was fitted to both targets' noise. Its derivatives take that noise out of both.
+        fit.offer((1 - step * step) * z, -np.inf)
+    for a, b in combinations(planes.distances, 2):
+        corner = np.tanh(a) * np.tanh(b) * z
+        fit.offer(corner[:1], KEEP)
+        fit.offer(corner[1:], KEEP + 1)
+
+
+def _axes(fit: GrowingFit) -> list[Column]:
+    return [c for c in fit.columns if not c.categorical and c.n_levels > 2]
+
+
+def _coordinates(fit: GrowingFit) -> np.ndarray:
+    """A constant, the axes, and their raw values too, as a boundary may be flat on either scale."""
+    axes = _axes(fit)
+    raw = [c.raw for c in axes if c.rescaled]
+    return np.array([np.ones(fit.n, np.float32), *(c.scaled for c in axes), *raw])
+
+
+class _Scan:
+    """The rows of `z` (columns, rows), binned along many directions."""
+
+    def __init__(self, z: np.ndarray) -> None:
+        covariance = gram(z).astype(float) / z.shape[1]
+        variances, axes = np.linalg.eigh(covariance)
+        spread, diagonals = _directions(len(z))
+        whitener = (axes / np.sqrt(abs(variances) + 1e-3)) @ axes.T
+        directions = np.vstack([spread @ whitener, diagonals])
+        directions /= np.sqrt(np.vecdot(directions @ covariance, directions) + 1e-6)[:, None]
+        self._directions, self._covariance = directions, covariance
+        places = np.tanh((_SQUEEZE * directions).astype(np.float32) @ z)
+        self._bins = ((places + 1) * (_BINS / 2.001)).astype(np.intp)
+        self._rows = sum(self._sides(None)) + 3
+
+    def _sides(self, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Sums over the two bins before each inner edge, and over the two after it."""
+        sums = np.array([np.bincount(bins, weights, _BINS) for bins in self._bins])
+        twos = sums[:, 1:] + sums[:, :-1]
+        return twos[:, :-2], twos[:, 2:]
+
+    def starts(self, residual: np.ndarray, noise: float) -> Iterator[np.ndarray]:
+        """Planes across which `residual` steps, the clearest first, and no two alike."""
+        before, after = self._sides(residual.astype(float))
+        scores = (after - before) ** 2 / self._rows
+        while scores.max() > _IN_SCAN * noise:
+            which, edge = divmod(int(scores.argmax()), scores.shape[1])
+            direction, place = self._directions[which], np.arctanh(2 * (edge + 2) / _BINS - 1)
+            yield _FIRST_STEEPNESS * np.append(-place / _SQUEEZE, direction)
+            scores[abs(self._directions @ self._covariance @ direction) > 0.9] = 0
+
+
+@lru_cache
+def _directions(width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Directions that are spread all round, and the sum and difference of each two columns."""
+    count = _DIRECTIONS.get(width, _MOST_DIRECTIONS)
+    angles = np.arange(count) * np.pi / count
+    spread = np.random.default_rng(0).standard_normal((count, width))
+    if width == 2:
+        spread = np.column_stack([np.cos(angles), np.sin(angles)])
+    pairs = combinations(np.eye(width), 2)
+    return spread, np.array([a + sign * b for a, b in pairs for sign in (1, -1)])
