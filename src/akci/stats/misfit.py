@@ -54,7 +54,7 @@ def possible_bias(
     sums = {side: _run_totals(row, basis.runs) for side, row in rows.items()}
     short = np.array([(sums[x], sums[y]) for x, y in sides])
     shares = np.array([x.share for x, _ in pairs])
-    neighbours = np.sqrt(_others_in_runs(basis.n) * shares)
+    neighbours = np.sqrt((np.array([[RUN], [RUN * _runs_in_long(basis.n)]]) - 1) * shares)
     along, against = _agreement(short, total, square, basis.n) / neighbours
 
     def shows() -> np.ndarray:
@@ -86,15 +86,6 @@ def possible_bias(
     return found
 
 
-def seen_bias(rows: np.ndarray, target: np.ndarray, basis: Basis) -> float:
-    """The most bias that any walk shows in the witness of `rows`, with nothing added to it."""
-    runs = np.concatenate([basis.runs, _runs_along_fit(target, basis)])
-    witness = (rows[0] * rows[1])[None, None]
-    short = np.array([[_run_totals(row, runs) for row in rows]])
-    along, _ = _agreement(short, witness.sum(axis=2), np.vecdot(witness, witness) + 1e-30, basis.n)
-    return float((along / _others_in_runs(basis.n)).max())
-
-
 def _agreement(short: np.ndarray, total: np.ndarray, square: np.ndarray, n: int) -> np.ndarray:
     """The most that neighbours along any walk agree with each witness, and the most against it.
 
@@ -109,11 +100,6 @@ def _agreement(short: np.ndarray, total: np.ndarray, square: np.ndarray, n: int)
 
 def _runs_in_long(n: int) -> int:
     return max(run_length(n) // RUN, 2)
-
-
-def _others_in_runs(n: int) -> np.ndarray:
-    """A row's neighbours in a short run and in a long one, as a column."""
-    return np.array([[RUN], [RUN * _runs_in_long(n)]]) - 1
 
 
 def _run_totals(row: np.ndarray, runs: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.basis import Basis
-from akci.stats.bounds import bias_bounds, can_bound
 from akci.stats.centring import centred_along, centred_on_grid, left_in_cells
 from akci.stats.features import LINE, ODD
 from akci.stats.grid import Grid, Pair, feature, single_pvalues, witness_grid
@@ -65,11 +64,7 @@ def _look(pair: Pair, basis: Basis) -> _Look:
 
 def retest(pair: Pair, basis: Basis, seed: int) -> Verdict:
     """The verdict once the misfit is taken out."""
-    return (
-        _in_cells(pair, basis, seed)
-        or _beyond_misfit(pair, basis)
-        or _on_grown_basis(pair, basis, seed)
-    )
+    return _in_cells(pair, basis, seed) or _on_grown_basis(pair, basis, seed)
 
 
 def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
@@ -85,17 +80,6 @@ def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
         if bias > _SLIGHT_BIAS or look.shown_bias(bar):
             return None
     return look.verdict(groups.pvalues(bias))
-
-
-def _beyond_misfit(pair: Pair, basis: Basis) -> Verdict | None:
-    """A rejection that no misfit could explain, or None."""
-    if not can_bound(basis):
-        return None
-    look = _look(pair, basis)
-    for bound in bias_bounds(look.rows, pair[0].target, basis):
-        if look.score - bound <= CONVINCING:
-            return None
-    return look.verdict(single_pvalues(np.array([look.score - bound]), look.features))
 
 
 def _on_grown_basis(pair: Pair, basis: Basis, seed: int) -> Verdict:
