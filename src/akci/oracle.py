@@ -128,6 +128,11 @@ class Oracle:
         return self._cache.info()
 
     @property
+    def cache_bytes(self) -> int:
+        """The most memory that the cache may hold."""
+        return self._cache_bytes
+
+    @property
     def settings(self) -> dict[str, Any]:
         """The options on which the answers depend, as keywords for another Oracle."""
         if self._paper is None:

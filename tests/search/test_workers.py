@@ -39,6 +39,18 @@ def test_processes_leave_no_copy_of_the_table_on_disk(tmp_path):
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
+def test_processes_keep_to_a_small_cache():
+    def cache_sizes():
+        from akci.search.workers import _resident
+
+        time.sleep(0.1)
+        return [tester.oracle.cache_info().bytes for tester in _resident.values()]
+
+    discover(TABLE, test=Oracle(TABLE, cache_bytes=10**5), n_jobs=2)
+    found = joblib.Parallel(2)(joblib.delayed(cache_sizes)() for _ in range(4))
+    assert 0 < max(size for sizes in found for size in sizes) <= 10**5
+
+
 def test_processes_take_any_function_that_joblib_can_send():
     test = partial(lambda module, x, y, given: module.exp(0), math)
     assert not discover(TABLE, test=test, n_jobs=2).graph.edges

@@ -214,7 +214,8 @@ def _answer_in_process(token: str, tester: Tester, task: _Task) -> tuple[_Task, 
         # The table arrives as a mapped file, which joblib could not delete while it stayed in use.
         tester = cloudpickle.loads(cloudpickle.dumps(tester))
         if oracle := tester.oracle:
-            modest = Oracle(oracle.table, cache_bytes=_PROCESS_CACHE_BYTES, **oracle.settings)
+            room = min(oracle.cache_bytes, _PROCESS_CACHE_BYTES)
+            modest = Oracle(oracle.table, cache_bytes=room, **oracle.settings)
             tester = replace(tester, test=modest)
         _resident[token] = tester
     with _resident[token].in_use():
