@@ -116,19 +116,26 @@ def one_question(args):
 
 
 def messy(args):
-    clean = list(problems(args, 20, 2000))
-    plain = [run(discover, *problem) for problem in clean]
+    """Each table's variants run one after another, as a shared machine's speed drifts."""
     rng = np.random.default_rng(args.seed)
-    gappy = [run(discover, t.mask(rng.random(t.shape) < 0.1), dag) for t, dag in clean]
-    report("clean | 10% missing, 20 x 2,000", plain, gappy)
-    for algorithm in ("fci", "pc-refined"):
-        others = [run(discover, *problem, algorithm=algorithm) for problem in clean]
-        report(f"pc | {algorithm}, 20 x 2,000", plain, others)
-    numeric, mixed = (
-        [run(discover, *akci.simulate(20, 2000, family=f, rng=args.seed + i)) for i in range(4)]
-        for f in ("additive", "mixed")
-    )
-    report("numeric | mixed columns, 20 x 2,000", numeric, mixed)
+    variants = [
+        [
+            run(discover, table, dag),
+            run(discover, table.mask(rng.random(table.shape) < 0.1), dag),
+            run(discover, table, dag, algorithm="fci"),
+            run(discover, table, dag, algorithm="pc-refined"),
+        ]
+        for table, dag in problems(args, 20, 2000)
+    ]
+    plain, *others = zip(*variants, strict=True)
+    labels = "clean | 10% missing", "pc | fci", "pc | pc-refined"
+    for label, runs in zip(labels, others, strict=True):
+        report(f"{label}, 20 x 2,000", plain, runs)
+    runs = [
+        [run(discover, *akci.simulate(20, 2000, family=f, rng=seed)) for f in ("additive", "mixed")]
+        for seed in range(args.seed, args.seed + 4)
+    ]
+    report("numeric | mixed columns, 20 x 2,000", *zip(*runs, strict=True))
 
 
 def cores(args):
