@@ -26,6 +26,7 @@ HARD = {
         lambda a, b, c, d: 1.5 * (a > b) - 1.5 * (c > d), 4, lambda s, e: s + e > 0
     ),
     "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
+    "fast wave in three": shared(lambda *z: np.sin(4 * sum(z)), 3),
 }
 
 
