@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.products import gram, inner
+from akci.stats.products import gram, inner, remove
 
 # A step is no steeper than it takes to rise within about this many rows for each of its weights.
 _ROWS_A_WEIGHT = 5
 _MAX_MOVES = 20
 # A start that has not reached its goal after so many moves is given up.
 _TRIAL_MOVES = 4
+_RIDGE = 1e-4
 _DAMPING = 0.01
 _MOST_DAMPING = 3.0
 
@@ -40,12 +41,15 @@ class StepFitter:
         """Move all `planes` together by Levenberg-Marquardt, while a loss of `goal` is in reach."""
         z, size, n = self._z, planes.size, len(self._target)
         design = np.empty((2, *planes.shape, n), np.float32)
-        terms, both = design[0].reshape(size, n), design.reshape(2 * size, n)
+        terms, derivatives = design.reshape(2, size, n)
+        both = design.reshape(2 * size, n)
         best, damping = Steps(planes, np.full(n, np.inf)), _DAMPING
         for moves in range(_MAX_MOVES):
             steps = np.tanh(planes.astype(np.float32) @ z)
             np.multiply(steps[:, None], z, out=design[0])
-            heights, residual = self._fitted(terms)
+            ridge = self._take_functions_out(terms)
+            heights = np.linalg.solve(*self._equations(terms, ridge)).astype(np.float32)
+            residual = self._target - heights.dot(terms)
             if (gain := best.loss - Steps(planes, residual).loss) > 0:
                 best, damping = Steps(planes, residual), damping / 3
                 settled = moves > 2 and gain * n < best.loss
@@ -53,7 +57,8 @@ class StepFitter:
                     break
                 slopes = (1 - steps * steps) * (heights.reshape(planes.shape) @ z)
                 np.multiply(slopes[:, None], z, out=design[1])
-                moments, sums, _ = self._equations(both)
+                ridge = np.append(ridge, self._take_functions_out(derivatives))
+                moments, sums = self._equations(both, ridge)
             elif (damping := 5 * max(damping, _DAMPING)) > _MOST_DAMPING:
                 break
             damped = moments + np.diag(moments.diagonal() * np.repeat([0, damping], size))
@@ -61,18 +66,18 @@ class StepFitter:
             planes = self._moved(best.planes, move)
         return best
 
-    def _equations(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The normal equations of `terms` off the functions, and their coefficients on those."""
-        inside = inner(terms, self._functions).astype(float)
-        moments = gram(terms).astype(float)
-        moments += np.diag(1e-4 * moments.diagonal() + 1e-6) - inside @ inside.T
-        return moments, terms.dot(self._target), inside
+    def _take_functions_out(self, terms: np.ndarray) -> np.ndarray:
+        """Do so in place, and return a ridge for each term, in proportion to its former size.
 
-    def _fitted(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        moments, sums, inside = self._equations(terms)
-        heights = np.linalg.solve(moments, sums).astype(np.float32)
-        already = (heights @ inside).astype(np.float32).dot(self._functions)
-        return heights, self._target - heights.dot(terms) + already
+        Little is left of a soft step. A difference of Gram matrices would lose that in rounding,
+        which would then decide where the moves stop.
+        """
+        ridge = _RIDGE * np.vecdot(terms, terms).astype(float) + 1e-6
+        remove(inner(terms, self._functions), self._functions, terms)
+        return ridge
+
+    def _equations(self, terms: np.ndarray, ridge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return gram(terms) + np.diag(ridge), terms.dot(self._target)
 
     def _moved(self, planes: np.ndarray, move: np.ndarray) -> np.ndarray:
         """No plane moves by more than its own size, or gets too steep."""
