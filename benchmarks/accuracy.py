@@ -21,6 +21,7 @@ from questions import COARSE, CURVED, OBLIQUE, QUESTIONS, RULES, recorded, share
 # Signals that the regression fits only in part.
 HARD = {
     "jump along a saddle": shared(lambda a, b, c: 1.5 * (a * b + c > 0), 3, 0.6),
+    "small oblique corner": shared(lambda a, b, c: 3.0 * ((a + b > 1.3) & (b - c > 0.5)), 3),
     "largest of four": shared(lambda *z: 2 * np.max(z, axis=0), 4, 0.4),
     "two comparisons, binary": recorded(
         lambda a, b, c, d: 1.5 * (a > b) - 1.5 * (c > d), 4, lambda s, e: s + e > 0
