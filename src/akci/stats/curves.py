@@ -41,8 +41,8 @@ def summaries_of(fit: GrowingFit, basis: Basis) -> Iterator[np.ndarray]:
     """Summaries of Z along which the targets may bend."""
     if len(basis.columns) < 2:
         return
-    if basis.minor_axis is not None:
-        yield basis.minor_axis
+    if basis.layout.minor_axis is not None:
+        yield basis.layout.minor_axis
     if basis.trusted is None:
         # Only a few terms may be turned. More would carry each row's own noise into the summary.
         few = basis.functions[1 : basis.rungs[:2][-1]]

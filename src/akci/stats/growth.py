@@ -27,6 +27,8 @@ _FEW_PLANES = 2
 _RIVAL_SHARE = 0.8
 # A doubling of the terms that leaves more than this share of a residual's variance gained little.
 _SLOWING = 0.75
+# Products come in large chunks, and one that passes by chance costs many rows.
+_KEEP_PRODUCTS = 3.0
 
 
 class Stage(NamedTuple):
@@ -48,9 +50,9 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     """
     fit = GrowingFit(basis, targets)
     add_jumps(fit)
-    if basis.strata is not None:
-        commonest = np.arange(min(basis.strata.max(), fit.room // 2))
-        fit.offer((basis.strata == commonest[:, None]).astype(np.float32), KEEP)
+    if basis.layout.strata is not None:
+        commonest = np.arange(min(basis.layout.strata.max(), fit.room // 2))
+        fit.offer((basis.layout.strata == commonest[:, None]).astype(np.float32), KEEP)
     # A wave along one column comes first, or planes would take it for many steps.
     wavy: list[Support] = [(i,) for i, z in enumerate(fit.columns) if fit.drift(z.order) > DRIFT]
     last = dict(_climb(fit, basis, wavy))
@@ -119,7 +121,7 @@ def _climb(
     """Offer terms on each support in turn, in doubling chunks, and return those that paid."""
     costs = tuple(column.costs for column in fit.columns)
     # Among many supports some pass by chance, and each costs power.
-    keep = max(KEEP, np.log(len(supports) / 4 + 1))
+    keep = max(_KEEP_PRODUCTS, np.log(len(supports) / 4 + 1))
     queue = deque((support, 0, 14 if len(support) == 1 else 10) for support in supports)
     paid = set()
     while queue and fit.room:
@@ -136,7 +138,7 @@ def _climb(
         if not go_on and len(support) == 1:
             go_on = fit.drift(fit.columns[support[0]].order) > DRIFT
         elif not go_on and len(costs) <= 3 and stop < 40:
-            go_on = fit.drift(basis.curve) > DRIFT
+            go_on = fit.drift(basis.layout.curve) > DRIFT
         if go_on:
             queue.append((support, stop, 2 * stop))
     return paid

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import RUN, Basis, cut_into_runs
+from akci.stats.basis import Basis
 from akci.stats.features import GUIDED
 from akci.stats.grid import Grid, Pair, feature
+from akci.stats.layout import RUN, cut_into_runs
 from akci.stats.products import ones, short_product
 
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
@@ -23,6 +24,8 @@ VISIBLE = 2.0
 _CLOSE_LOOK = 4.0
 # What cramped regressions may share unseen, until their basis has grown.
 _HIDDEN_CORRELATION = 0.06
+# A weaker correlation would not show between the neighbours of a few rows.
+_PROBED_CORRELATION = 0.2
 
 
 def possible_bias(
@@ -42,6 +45,36 @@ def possible_bias(
     places = wanted.nonzero()[0]
     if not basis.columns or not len(places):
         return found
+    visible, bias, noise = signs_of_misfit(pairs, grid, features, basis, places, bar)
+    # On few rows a misfit can matter before it shows, so running out of terms is sign enough.
+    cramped = np.array([pairs[i][0].cramped and pairs[i][1].cramped for i in places.tolist()])
+    if (visible := visible | cramped).any():
+        bias = _with_fine_part(bias, basis.n) + _unseen(basis, bias, noise)
+        hidden = _HIDDEN_CORRELATION * basis.n**0.5 * (basis.trusted is None)
+        found[places] = visible * np.maximum(bias, hidden * cramped)
+    return found
+
+
+class Signs(NamedTuple):
+    """For each of some witnesses, whether a misfit is `visible`, and the `bias` that shows.
+
+    That is in the witness's standard errors, and never less than its own error, the `noise`.
+    """
+
+    visible: np.ndarray
+    bias: np.ndarray
+    noise: np.ndarray
+
+
+def signs_of_misfit(
+    pairs: Sequence[Pair],
+    grid: Grid,
+    features: np.ndarray,
+    basis: Basis,
+    places: np.ndarray,
+    bar: float = VISIBLE,
+) -> Signs:
+    """What neighbours show in the witnesses of the pairs at `places`."""
     pairs, features = [pairs[i] for i in places.tolist()], features[places]
     chosen = places, features[:, 0], features[:, 1], None
     total, square = grid.totals[chosen], grid.squares[chosen] + 1e-30
@@ -51,14 +84,14 @@ def possible_bias(
         for (x, y), (i, j) in zip(pairs, features.tolist(), strict=True)
     ]
     rows = {side: feature(*side) for side in set().union(*sides)}
-    sums = {side: _run_totals(row, basis.runs) for side, row in rows.items()}
+    sums = {side: _run_totals(row, basis.layout.runs) for side, row in rows.items()}
     short = np.array([(sums[x], sums[y]) for x, y in sides])
     shares = np.array([x.share for x, _ in pairs])
     neighbours = np.sqrt((np.array([[RUN], [RUN * _runs_in_long(basis.n)]]) - 1) * shares)
     along, against = _agreement(short, total, square, basis.n) / neighbours
 
     def shows() -> np.ndarray:
-        return np.maximum(along, against - 1).max(axis=0) > bar + log(len(basis.runs)) / 4
+        return np.maximum(along, against - 1).max(axis=0) > bar + log(len(basis.layout.runs)) / 4
 
     # The walk along a pair's own fit has to be sorted for it, so only doubtful pairs get one.
     weak = total[:, 0] ** 2 < (_CLOSE_LOOK * len(basis.columns)) ** 2 * square[:, 0]
@@ -73,17 +106,15 @@ def possible_bias(
         own = _agreement(short, total[close], square[close], basis.n) / neighbours[:, close]
         along[:, close], against[:, close] = np.maximum(own, [along[:, close], against[:, close]])
 
-    # On few rows a misfit can matter before it shows, so running out of terms is sign enough.
-    cramped = np.array([x.cramped and y.cramped for x, y in pairs])
-    visible = shows() | cramped
-    if visible.any():
-        # The standard error of a bias that is read off the shortest runs.
-        noise = 1 / neighbours[0]
-        bias = np.maximum((along / neighbours).max(axis=0), noise)
-        bias = _with_fine_part(bias, basis.n) + _unseen(basis, bias, noise)
-        hidden = _HIDDEN_CORRELATION * basis.n**0.5 * (basis.trusted is None)
-        found[places] = visible * np.maximum(bias, hidden * cramped)
-    return found
+    visible, noise = shows(), 1 / neighbours[0]
+    bias = np.maximum((along / neighbours).max(axis=0), noise)
+    if sum(not column.discrete for column in basis.columns) > 1:
+        gross = total[:, 0] ** 2 > _PROBED_CORRELATION**2 * basis.n * square[:, 0]
+        for k in np.flatnonzero(gross).tolist():
+            x, y = sides[k]
+            if shared := basis.layout.probes.plain_sum(rows[x], rows[y], total[k, 0]):
+                visible[k], bias[k] = True, max(bias[k], shared / square[k, 0] ** 0.5)
+    return Signs(visible, bias, noise)
 
 
 def _agreement(short: np.ndarray, total: np.ndarray, square: np.ndarray, n: int) -> np.ndarray:
@@ -134,16 +165,6 @@ def _unseen(basis: Basis, bias: np.ndarray, noise: np.ndarray) -> np.ndarray:
     multiple = width**3 / 15 * max(sparseness, sparseness**0.25)
     certain = np.maximum(bias - 2.5 * noise, 0) * (width > 1)
     return multiple * (bias - noise) + (multiple + 3) * certain
-
-
-def unexplained_bias(rows: np.ndarray, basis: Basis) -> float:
-    """How many standard errors of a witness to write off, once the basis can grow no more."""
-    a, b = rows.take(basis.curve, axis=1)
-    neighbours = a[1:] * b[:-1] + a[:-1] * b[1:]
-    witness = a * b
-    excess = neighbours.sum() * np.sign(witness.sum()) - 3 * np.sqrt(neighbours @ neighbours)
-    bias = max(excess, 0) / np.sqrt(witness @ witness + 1e-30)
-    return float(_with_fine_part(bias, basis.n))
 
 
 class Walk(NamedTuple):

@@ -20,9 +20,10 @@ _MOST_DAMPING = 3.0
 
 
 class Steps(NamedTuple):
-    """Planes (steps, coordinates), and the residual that they leave."""
+    """Planes (steps, coordinates), the weights of their heights, and the residual they leave."""
 
     planes: np.ndarray
+    heights: np.ndarray
     residual: np.ndarray
 
     @property
@@ -43,19 +44,19 @@ class StepFitter:
         design = np.empty((2, *planes.shape, n), np.float32)
         terms, derivatives = design.reshape(2, size, n)
         both = design.reshape(2 * size, n)
-        best, damping = Steps(planes, np.full(n, np.inf)), _DAMPING
+        best, damping = Steps(planes, planes, np.full(n, np.inf)), _DAMPING
         for moves in range(_MAX_MOVES):
             steps = np.tanh(planes.astype(np.float32) @ z)
             np.multiply(steps[:, None], z, out=design[0])
             ridge = self._take_functions_out(terms)
             heights = np.linalg.solve(*self._equations(terms, ridge)).astype(np.float32)
-            residual = self._target - heights.dot(terms)
-            if (gain := best.loss - Steps(planes, residual).loss) > 0:
-                best, damping = Steps(planes, residual), damping / 3
+            tried = Steps(planes, heights.reshape(planes.shape), self._target - heights.dot(terms))
+            if (gain := best.loss - tried.loss) > 0:
+                best, damping = tried, damping / 3
                 settled = moves > 2 and gain * n < best.loss
                 if settled or (moves >= _TRIAL_MOVES and best.loss > goal):
                     break
-                slopes = (1 - steps * steps) * (heights.reshape(planes.shape) @ z)
+                slopes = (1 - steps * steps) * (best.heights @ z)
                 np.multiply(slopes[:, None], z, out=design[1])
                 ridge = np.append(ridge, self._take_functions_out(derivatives))
                 moments, sums = self._equations(both, ridge)

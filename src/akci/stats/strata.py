@@ -40,9 +40,9 @@ def stratified_statistics(
     wanted = [
         i
         for i, (x, y) in enumerate(pairs)
-        if basis.strata is not None or x.all_levels is not None or y.all_levels is not None
+        if basis.layout.strata is not None or x.all_levels is not None or y.all_levels is not None
     ]
-    strata = np.zeros(basis.n, int) if basis.strata is None else basis.strata
+    strata = np.zeros(basis.n, int) if basis.layout.strata is None else basis.layout.strata
     sizes = np.bincount(strata)[:_MAX_STRATA] if wanted else np.zeros(0, int)
     sizes = sizes[sizes >= _MIN_ROWS]
     if len(sizes):

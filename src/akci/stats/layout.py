@@ -1,0 +1,104 @@
+"""Where the rows lie in Z: the orders, strata and neighbours that every basis on it shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations, islice
+from math import comb
+
+import numpy as np
+from propcache.api import cached_property
+from scipy.linalg.lapack import dsyev
+
+from akci.stats.column import Column
+from akci.stats.neighbours import Neighbours
+
+# The rows in the shortest run of neighbours.
+RUN = 4
+_PROBED_ROWS = 256
+_CURVE_COLUMNS = 7
+_MAX_PAIRS = 28
+# Columns are close to collinear if some unit combination of them has less variance than this.
+_COLLINEAR = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The `columns` of Z that vary, ordered by content, on `n` rows."""
+
+    columns: tuple[Column, ...]
+    n: int
+
+    @property
+    def nbytes(self) -> int:
+        # With the columns that it keeps alive, and room for the walks.
+        walks = len(self.columns) + min(comb(len(self.columns), 2), _MAX_PAIRS) + 5
+        return sum(column.nbytes for column in self.columns) + 8 * self.n * walks
+
+    @cached_property
+    def curve(self) -> np.ndarray:
+        """The rows along a Z-order curve, on which neighbours have similar values of Z."""
+        if len(self.columns) == 1:
+            return self.columns[0].order
+        return _z_order(self.columns[:_CURVE_COLUMNS])
+
+    @cached_property
+    def runs(self) -> np.ndarray:
+        """Runs of neighbouring rows, (walks, RUN, runs), along several walks through Z.
+
+        A function of Z that a regression missed is nearly constant within the runs of some walk.
+        """
+        walks = [column.order for column in self.columns if not column.discrete]
+        if len(self.columns) > 2:
+            walks += map(_z_order, islice(combinations(self.columns, 2), _MAX_PAIRS))
+        if len(self.columns) > 1 or not walks:
+            walks.append(self.curve)
+        if self.minor_axis is not None:
+            walks.append(np.argsort(self.minor_axis))
+        return np.array([cut_into_runs(walk) for walk in walks])
+
+    @cached_property
+    def probes(self) -> Neighbours:
+        """The neighbours of a few rows, which are enough to show a gross misfit."""
+        return Neighbours(self.columns, self.curve, _PROBED_ROWS)
+
+    @cached_property
+    def strata(self) -> np.ndarray | None:
+        """Each row's combination of the discrete columns, if any, numbered from the commonest."""
+        strata = None
+        for column in self.columns:
+            if column.discrete:
+                keys = column.levels if strata is None else strata * column.n_levels + column.levels
+                ranks = np.argsort(np.argsort(-np.bincount(keys), kind="stable"))
+                strata = ranks[keys]
+        return strata
+
+    @cached_property
+    def minor_axis(self) -> np.ndarray | None:
+        """Where columns of Z are close to collinear, the small difference between them."""
+        if len(self.columns) < 2:
+            return None
+        z = np.array([column.function(0) for column in self.columns])
+        spread, axes = dsyev(np.vecdot(z[:, None], z) / self.n)[:2]
+        return axes[:, 0] @ z if 1e-6 < spread[0] < _COLLINEAR else None
+
+
+def cut_into_runs(walk: np.ndarray) -> np.ndarray:
+    """An order of the rows as (RUN, runs), so that a column holds neighbours."""
+    return walk[: len(walk) // RUN * RUN].reshape(-1, RUN).T
+
+
+def _z_order(columns: Sequence[Column]) -> np.ndarray:
+    spread = _spread_bits(len(columns))
+    keys = spread.take(columns[0].cell)
+    for shift, column in enumerate(columns[1:], 1):
+        keys |= (spread << shift).take(column.cell)
+    # numpy sorts 16-bit keys by radix, several times faster, if asked for a stable sort.
+    return np.argsort(keys, kind="stable" if keys.itemsize == 2 else None)
+
+
+@lru_cache
+def _spread_bits(stride: int) -> np.ndarray:
+    bits = np.arange(8)
+    spread = ((np.arange(256)[:, None] >> bits & 1) << bits * stride).sum(axis=1)
+    return spread.astype(np.uint16 if stride <= 2 else np.int32 if stride == 3 else np.int64)

@@ -1,0 +1,111 @@
+"""Rows that are nearest to one another in Z.
+
+A walk through Z follows one or two columns well, and an oblique misfit hardly at all. Nearest
+neighbours see about the same share of a misfit whichever way it runs.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from akci.stats.column import Column
+from akci.stats.products import ones
+
+# Neighbours are sought among so many consecutive rows of a curve through Z. They show nearly as
+# much of a misfit as those from a k-d tree, in a tenth of the time.
+_STRETCH = 64
+_STRETCHES_AT_ONCE = 32
+# The ranks of the near neighbours, and of those a little further off. Rank 0 is the row itself.
+_NEAR, _FAR = slice(1, 4), slice(7, 13)
+# Mutual neighbours count twice, so this is about three standard errors.
+_PLAIN = 4.0
+# Near neighbours miss a share of a jump that grows with their spacing, rows^(-1/columns).
+_BY_SPACING = 5
+
+
+class Neighbours:
+    """The nearest rows to each row, or to a `sample` of that many from all along the `curve`.
+
+    A sample has only its near neighbours.
+    """
+
+    def __init__(
+        self, columns: Sequence[Column], curve: np.ndarray, sample: int | None = None
+    ) -> None:
+        self._n, self._width = len(curve), len(columns)
+        length = min(_STRETCH, self._n)
+        count = -(-min(sample or self._n, self._n) // length)
+        starts = np.arange(count) * (self._n - length) // max(count - 1, 1)
+        stretches = curve[starts[:, None] + np.arange(length)]
+        ranks = (_NEAR if sample else _FAR).stop
+        self._ranked = np.hstack(
+            [
+                _nearest_within(stretches[first : first + _STRETCHES_AT_ONCE], columns, ranks)
+                for first in range(0, count, _STRETCHES_AT_ONCE)
+            ]
+        )
+
+    def plain_sum(self, x: np.ndarray, y: np.ndarray, total: float) -> float:
+        """How much of the `total` of x times y is shared with neighbours, or 0 if in doubt."""
+        terms = self._crossed(x, y, _NEAR)
+        agreed = terms.sum() * np.sign(total)
+        return agreed * self._n / len(terms) if agreed > _PLAIN * terms.dot(terms) ** 0.5 else 0.0
+
+    def bias(self, rows: np.ndarray, ranks: slice = _NEAR) -> float:
+        """What neighbours share of the witness of `rows`, in its standard errors.
+
+        Near neighbours show it with an error of about a half.
+        """
+        witness = rows[0] * rows[1]
+        unit = np.copysign(np.sqrt(witness.dot(witness) + 1e-30), witness.sum())
+        return float(self._crossed(rows[0], rows[1], ranks).mean() * self._n / unit)
+
+    def most_bias(self, rows: np.ndarray) -> float:
+        """`bias` with what is too fine for neighbours: the more, the faster it fades with rank."""
+        near, far = self.bias(rows), self.bias(rows, _FAR)
+        spacing = self._n ** (-1 / self._width)
+        return max(near, 0) * (1 + _BY_SPACING * spacing) + self._width * max(near - far, 0)
+
+    def _crossed(self, x: np.ndarray, y: np.ndarray, ranks: slice) -> np.ndarray:
+        """Each row's x times y, with one of the two taken from its neighbours of these `ranks`."""
+        own, others = self._ranked[0], self._ranked[ranks]
+        mean = ones(len(others)) / (2 * len(others))
+        return x.take(own) * mean.dot(y.take(others)) + y.take(own) * mean.dot(x.take(others))
+
+
+def _nearest_within(stretches: np.ndarray, columns: Sequence[Column], ranks: int) -> np.ndarray:
+    """For the rows of `stretches`, the rows at each rank of distance, as (ranks, rows)."""
+    length = stretches.shape[1]
+    # A distance's last bits give way to the step from one row to the other, so that a plain sort
+    # finds the neighbours, and equal rows do not all choose the same ones.
+    keys = _squared_distances(stretches, columns).view(np.int32)
+    mask, steps = _key_parts(length)
+    keys &= mask
+    keys |= steps
+    keys.sort()
+    places = ((keys[..., :ranks] & (_STRETCH - 1)) + steps[0, :, None]) % length
+    places += np.arange(0, stretches.size, length, dtype=np.int32)[:, None, None]
+    return stretches.astype(np.int32).take(places.reshape(-1, ranks).T)
+
+
+@lru_cache
+def _key_parts(length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mask also drops the sign of a rounding error, and puts each row first in its own list."""
+    places = np.arange(length, dtype=np.int32)
+    steps = (places - places[:, None]) % length
+    return (steps > 0) * np.int32(2**31 - _STRETCH), steps
+
+
+def _squared_distances(stretches: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
+    """They come from ranks alone, so that rounding in a change of unit cannot swap neighbours."""
+    # With a 1 and the squared length as two more coordinates, one product gives them all.
+    points = np.ones((len(stretches), len(columns) + 2, stretches.shape[1]), np.float32)
+    z = points[:, :-2]
+    for i, column in enumerate(columns):
+        levels = column.levels.take(stretches)
+        z[:, i] = levels if column.discrete else ndtri((levels + 0.5) / column.n_levels)
+    z -= z[..., :1].copy()
+    points[:, -1] = np.square(z).sum(axis=1)
+    return points.mT @ np.concatenate([-2 * z, points[:, :-3:-1]], axis=1)
