@@ -1,0 +1,71 @@
+"""Nearest neighbours in Z, against a k-d tree and against misfits of a known size."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.spatial import KDTree
+
+from akci import ci_test
+from akci.stats.basis import smooth_basis
+from akci.stats.column import Column
+from akci.stats.neighbours import Neighbours
+from questions import most_rejections, shared
+
+
+def prepared(z):
+    basis = smooth_basis([Column(values, False, 0) for values in z.T], len(z))
+    return basis, Neighbours(basis.columns, basis.layout.curve)
+
+
+def witness_rows(basis, signal, rng):
+    rows = (signal + 0.5 * rng.normal(size=(2, len(signal)))).astype(np.float32)
+    return rows - rows @ basis.functions.T @ basis.functions
+
+
+def z_score(terms, witness):
+    return terms.sum() * np.sign(witness.sum()) / np.linalg.norm(witness)
+
+
+@pytest.mark.parametrize(("n", "width", "error"), [(20, 2, 1e-4), (64, 4, 1e-4), (3000, 3, 1.5)])
+def test_shows_what_a_k_d_tree_shows(n, width, error):
+    rng = np.random.default_rng(n)
+    z = rng.normal(size=(n, width))
+    basis, neighbours = prepared(z)
+    x, y = rows = witness_rows(basis, 2.0 * (z.sum(axis=1) > 0), rng)
+    scores = stats.norm.ppf((stats.rankdata(z, axis=0) - 0.5) / n)
+    nearest = KDTree(scores).query(scores, [2, 3, 4])[1]
+    crossed = (x * y[nearest].mean(axis=1) + y * x[nearest].mean(axis=1)) / 2
+    assert neighbours.bias(rows) == pytest.approx(z_score(crossed, x * y), abs=error)
+
+
+@pytest.mark.parametrize("width", [2, 3, 5])
+@pytest.mark.parametrize("shape", [lambda v: 2.0 * (v > 0.3), lambda v: np.sin(5 * v), abs])
+def test_bounds_a_witness_that_is_all_misfit(width, shape):
+    rng = np.random.default_rng(width)
+    z = rng.normal(size=(4000, width))
+    basis, neighbours = prepared(z)
+    x, y = rows = witness_rows(basis, 2 * shape(z.sum(axis=1) / width**0.5), rng)
+    assert 8 < z_score(x * y, x * y) < neighbours.most_bias(rows)
+
+
+def test_dependence_within_rows_is_no_misfit_even_where_z_repeats():
+    biases = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        basis, neighbours = prepared(np.maximum(rng.normal(size=(1000, 2)), 0))
+        biases.append(neighbours.bias(witness_rows(basis, rng.normal(size=1000), rng)))
+    # The witness itself stands at 20 standard errors, and the fit takes a little from neighbours.
+    assert -0.7 < np.mean(biases) < 0.2
+    assert np.std(biases) < 0.7
+
+
+@pytest.mark.parametrize(("width", "frequency"), [(2, 6), (4, 2)])
+def test_a_fast_oblique_wave_is_no_dependence(width, frequency):
+    question = shared(lambda *z: np.sin(frequency * sum(z)), width)
+    pvalues = [ci_test(*question(np.random.default_rng(i), 2000)).pvalue for i in range(40)]
+    assert np.sum(np.less(pvalues, 0.05)) <= most_rejections(40)
+
+
+def test_a_wave_too_fast_to_fit_in_full_is_never_overwhelming():
+    question = shared(lambda *z: np.sin(4 * sum(z)), 3)
+    assert min(ci_test(*question(np.random.default_rng(i), 2000)).pvalue for i in range(20)) > 1e-7
