@@ -1,17 +1,24 @@
 """Any number and kind of workers gives the result of one."""
 
+import itertools
 import math
 import os
 import signal
 import time
+from contextlib import ExitStack
 from functools import partial
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import joblib
 import pytest
 
 from akci.oracle import Oracle
+from akci.search import workers
 from akci.search.discovery import discover
+from akci.search.tester import resolve_test
 from akci.simulation import simulate
+from akci.tables.table import as_table
 from reference.searches import arcs, search
 
 TABLE = simulate(9, 300, degree=3, rng=0)[0]
@@ -59,6 +66,20 @@ def test_processes_take_any_function_that_joblib_can_send():
 def test_a_short_search_starts_no_workers(monkeypatch):
     monkeypatch.setattr(joblib, "Parallel", None)
     assert len(discover(TABLE.iloc[:, :5]).graph) == 5
+
+
+def test_a_search_of_many_short_rounds_starts_workers(monkeypatch):
+    # By this clock each round takes a tenth of a second, which alone repays no worker.
+    clock = SimpleNamespace(perf_counter=partial(next, itertools.count(0, 0.1)))
+    monkeypatch.setattr(workers, "time", clock)
+    monkeypatch.setattr(joblib, "effective_n_jobs", lambda n_jobs: 2)
+    monkeypatch.setattr(joblib, "Parallel", parallel := MagicMock())
+    tester = resolve_test("akci", as_table(TABLE), list(range(9)), 0, named=True)
+    pool, started = workers.Workers(tester, None, ExitStack()), []
+    for given in itertools.combinations(range(2, 9), 3):
+        list(pool.answer([(given, [(0, 1)])], (), 1))
+        started.append(parallel.called)
+    assert 10 < started.index(True) < 30
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")

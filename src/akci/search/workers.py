@@ -41,6 +41,8 @@ _BATCH_ROWS = 1_600_000
 _WORTH_STARTING = {"threads": 0.2, "processes": 4.0}
 # The rest of a search takes about this many times its first round of questions, and the next two.
 _OUTLOOK = (4, 3, 2)
+# A deep search has many short rounds. It is taken to go on for this many times what it has run.
+_STILL_TO_COME = 2
 # Short batches travel together until they take this many seconds, to be worth the trip. joblib's
 # own grouping is far longer, so its workers would run far ahead, on pairs already settled.
 _TASK_SECONDS = {"threads": 0.0, "processes": 0.08}
@@ -117,7 +119,8 @@ class Workers:
         if self._parallel is None:
             # The first batches are slow, as they prepare the columns, so the pace is trusted only
             # for four times the questions that it was measured on.
-            if outlook * self._pace * min(questions_ahead, 4 * self._answered) < self._threshold:
+            in_sight = outlook * self._pace * min(questions_ahead, 4 * self._answered)
+            if max(in_sight, _STILL_TO_COME * self._spent) < self._threshold:
                 return False
             if not self._on_dask and joblib.effective_n_jobs(self._n_jobs) == 1:
                 self._n_jobs = 1
