@@ -28,17 +28,12 @@ _BINS = 24
 _SQUEEZE = 0.6
 _FIRST_STEEPNESS = 4
 _TRIES = 2
-# What a step must explain, in noise variances: in the scan, and beyond one for each weight after
-# its first moves and in the end.
+# What a step must explain, in noise variances: in the scan, and in the end beyond one a weight.
 _IN_SCAN = 9
-_ON_TRIAL = 15
 _IN_THE_END = 26
 # A step rises where its argument is below this. If that is on few rows, it is really a jump.
 _RISE = 2
 _JUMP_SHARE = 0.15
-# Half the height of a jump, in standard deviations of the noise, from which a row on its wrong side
-# counts. Along a crease the height is nil.
-_HIGH = 1.2
 # A signal that takes this many planes is not made of planes, and more of them would find more.
 _MANY = 6
 
@@ -48,18 +43,16 @@ class Planes(NamedTuple):
 
     Attributes:
         distances: For each plane, the argument of its step on each row.
-        heights: For each plane, half of its step's height on each row, in units of the noise.
         share: What the steps explain of the shared residual's variance.
         bias_beyond: The standard errors of bias that more planes might find.
     """
 
     distances: list[np.ndarray]
-    heights: list[np.ndarray]
     share: float
     bias_beyond: float
 
 
-NO_PLANES = Planes([], [], 0.0, 0.0)
+NO_PLANES = Planes([], 0.0, 0.0)
 
 
 def find_planes(fit: GrowingFit) -> Planes:
@@ -71,14 +64,13 @@ def find_planes(fit: GrowingFit) -> Planes:
         functions = orthonormalised(functions[:, :n].copy())[0]
         remove(inner(target, functions), functions, target)
     scan, fitter = _Scan(z[1 : len(axes) + 1, :n]), StepFitter(z[:, :n], functions, target[0])
-    none = np.empty((0, len(z)))
-    steps, gains = Steps(none, none, target[0]), []
+    steps, gains = Steps(np.empty((0, len(z))), target[0]), []
     total = steps.loss + 1e-30
     for _ in range(min(_MAX_PLANES, fit.room // (2 * len(z)))):
         noise = steps.loss / (n - len(functions) - 2 * steps.planes.size) + 1e-30
         for start in islice(scan.starts(steps.residual * fit.trusted[:n], noise), _TRIES):
             planes = np.vstack([steps.planes, np.pad(start, (0, len(z) - len(start)))])
-            more = fitter.refined(planes, steps.loss - (_ON_TRIAL + len(z)) * noise)
+            more = fitter.refined(planes, steps.loss - (_IN_THE_END + 2 * len(z)) * noise)
             if (gain := (steps.loss - more.loss) / noise - 2 * len(z)) > _IN_THE_END:
                 steps = more
                 gains.append(gain)
@@ -88,17 +80,16 @@ def find_planes(fit: GrowingFit) -> Planes:
     # The shared residual has twice the signal of each target, and twice the variance.
     beyond = sum(gains[-2:]) / 4 * fit.n**0.5 / n if len(gains) >= _MANY else 0.0
     share = 1 - steps.loss / total * n / (n - 2 * steps.planes.size)
-    heights = steps.heights @ z / np.sqrt(steps.loss / n + 1e-30)
-    return Planes(list(steps.planes.astype(np.float32) @ z), list(heights), share, beyond)
+    return Planes(list(steps.planes.astype(np.float32) @ z), share, beyond)
 
 
 def add_planes(fit: GrowingFit, planes: Planes) -> None:
     """Add each step, and the corners between two of them that pay."""
     z = _coordinates(fit)
-    for distance, height in zip(planes.distances, planes.heights, strict=True):
+    for distance in planes.distances:
         # A jump is only estimated, so rows next to it may be on the wrong side for both targets.
         if (rising := abs(distance) < _RISE).mean() < _JUMP_SHARE:
-            fit.trusted[rising & (abs(height) > _HIGH)] = 0
+            fit.trusted[rising] = 0
         step = np.tanh(distance)
         fit.offer(step * z, -np.inf)
         # The plane was fitted to both targets' noise. Its derivatives take that noise out of both.

@@ -12,18 +12,20 @@ from akci.stats.products import gram, inner, remove
 # A step is no steeper than it takes to rise within about this many rows for each of its weights.
 _ROWS_A_WEIGHT = 5
 _MAX_MOVES = 20
-# A start that has not reached its goal after so many moves is given up.
-_TRIAL_MOVES = 4
+# After its first moves, a start is given up unless so many more like the last would reach the goal.
+_TRIAL_MOVES = 2
+_HOPED_MOVES = 5
+# A move that gains less than this many noise variances is the last.
+_SETTLED = 3
 _RIDGE = 1e-4
 _DAMPING = 0.01
 _MOST_DAMPING = 3.0
 
 
 class Steps(NamedTuple):
-    """Planes (steps, coordinates), the weights of their heights, and the residual they leave."""
+    """Planes (steps, coordinates), and the residual that they leave."""
 
     planes: np.ndarray
-    heights: np.ndarray
     residual: np.ndarray
 
     @property
@@ -44,19 +46,19 @@ class StepFitter:
         design = np.empty((2, *planes.shape, n), np.float32)
         terms, derivatives = design.reshape(2, size, n)
         both = design.reshape(2 * size, n)
-        best, damping = Steps(planes, planes, np.full(n, np.inf)), _DAMPING
+        best, damping = Steps(planes, np.full(n, np.inf)), _DAMPING
         for moves in range(_MAX_MOVES):
             steps = np.tanh(planes.astype(np.float32) @ z)
             np.multiply(steps[:, None], z, out=design[0])
             ridge = self._take_functions_out(terms)
             heights = np.linalg.solve(*self._equations(terms, ridge)).astype(np.float32)
-            tried = Steps(planes, heights.reshape(planes.shape), self._target - heights.dot(terms))
-            if (gain := best.loss - tried.loss) > 0:
-                best, damping = tried, damping / 3
-                settled = moves > 2 and gain * n < best.loss
-                if settled or (moves >= _TRIAL_MOVES and best.loss > goal):
+            residual = self._target - heights.dot(terms)
+            if (gain := best.loss - Steps(planes, residual).loss) > 0:
+                best, damping = Steps(planes, residual), damping / 3
+                settled = moves > _TRIAL_MOVES and gain * n < _SETTLED * best.loss
+                if settled or (moves >= _TRIAL_MOVES and best.loss - _HOPED_MOVES * gain > goal):
                     break
-                slopes = (1 - steps * steps) * (best.heights @ z)
+                slopes = (1 - steps * steps) * (heights.reshape(planes.shape) @ z)
                 np.multiply(slopes[:, None], z, out=design[1])
                 ridge = np.append(ridge, self._take_functions_out(derivatives))
                 moments, sums = self._equations(both, ridge)
