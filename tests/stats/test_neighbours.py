@@ -32,7 +32,8 @@ def test_shows_what_a_k_d_tree_shows(n, width, error):
     z = rng.normal(size=(n, width))
     basis, neighbours = prepared(z)
     x, y = rows = witness_rows(basis, 2.0 * (z.sum(axis=1) > 0), rng)
-    scores = stats.norm.ppf((stats.rankdata(z, axis=0) - 0.5) / n)
+    ranks = stats.rankdata([column.raw for column in basis.columns], axis=1).T - 1
+    scores = stats.norm.ppf((ranks * 256 // n + 0.5) / 256)
     nearest = KDTree(scores).query(scores, [2, 3, 4])[1]
     crossed = (x * y[nearest].mean(axis=1) + y * x[nearest].mean(axis=1)) / 2
     assert neighbours.bias(rows) == pytest.approx(z_score(crossed, x * y), abs=error)

@@ -25,6 +25,8 @@ _KEPT_CELLS = 40_000
 _KEPT_WAVES = 12
 _SMOOTH_COST = 7
 _KERNEL_QUANTILES = np.array([0.07, 0.3, 0.7, 0.93])
+# The positions into which the rows are sorted coarsely: what one byte holds.
+CELLS = 256
 _ALL = slice(None)
 _ONES = np.broadcast_to(1, 2**31 - 1)
 
@@ -171,11 +173,11 @@ class Column:
 
     @cached_property
     def cell(self) -> np.ndarray:
-        """Each row's position in [0, 256), equal for equal values and even over the rows."""
+        """Each row's position in [0, CELLS), equal for equal values and even over the rows."""
         if self.discrete:
-            return (self.levels * 256 // self.n_levels).astype(np.uint8)
+            return (self.levels * CELLS // self.n_levels).astype(np.uint8)
         starts = np.cumsum(self.counts, dtype=np.int64) - self.counts
-        return (starts * 256 // self.n).astype(np.uint8)[self.levels]
+        return (starts * CELLS // self.n).astype(np.uint8)[self.levels]
 
 
 def wave_angle(standardised: np.ndarray) -> np.ndarray:

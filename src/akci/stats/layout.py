@@ -10,7 +10,7 @@ import numpy as np
 from propcache.api import cached_property
 from scipy.linalg.lapack import dsyev
 
-from akci.stats.column import Column
+from akci.stats.column import CELLS, Column
 from akci.stats.neighbours import Neighbours
 
 # The rows in the shortest run of neighbours.
@@ -100,5 +100,5 @@ def _z_order(columns: Sequence[Column]) -> np.ndarray:
 @lru_cache
 def _spread_bits(stride: int) -> np.ndarray:
     bits = np.arange(8)
-    spread = ((np.arange(256)[:, None] >> bits & 1) << bits * stride).sum(axis=1)
+    spread = ((np.arange(CELLS)[:, None] >> bits & 1) << bits * stride).sum(axis=1)
     return spread.astype(np.uint16 if stride <= 2 else np.int32 if stride == 3 else np.int64)

@@ -25,7 +25,7 @@ _CLOSE_LOOK = 4.0
 # What cramped regressions may share unseen, until their basis has grown.
 _HIDDEN_CORRELATION = 0.06
 # A weaker correlation would not show between the neighbours of a few rows.
-_PROBED_CORRELATION = 0.2
+_PROBED_CORRELATION = 0.3
 
 
 def possible_bias(

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from akci.stats.column import Column
+from akci.stats.column import CELLS, Column
 from akci.stats.products import ones
 
 # Neighbours are sought among so many consecutive rows of a curve through Z. They show nearly as
@@ -23,6 +23,7 @@ _NEAR, _FAR = slice(1, 4), slice(7, 13)
 _PLAIN = 4.0
 # Near neighbours miss a share of a jump that grows with their spacing, rows^(-1/columns).
 _BY_SPACING = 5
+_CELL_SCORES = ndtri((np.arange(CELLS) + 0.5) / CELLS).astype(np.float32)
 
 
 class Neighbours:
@@ -104,8 +105,10 @@ def _squared_distances(stretches: np.ndarray, columns: Sequence[Column]) -> np.n
     points = np.ones((len(stretches), len(columns) + 2, stretches.shape[1]), np.float32)
     z = points[:, :-2]
     for i, column in enumerate(columns):
-        levels = column.levels.take(stretches)
-        z[:, i] = levels if column.discrete else ndtri((levels + 0.5) / column.n_levels)
+        if column.discrete:
+            z[:, i] = column.levels.take(stretches)
+        else:
+            z[:, i] = _CELL_SCORES.take(column.cell.take(stretches))
     z -= z[..., :1].copy()
     points[:, -1] = np.square(z).sum(axis=1)
     return points.mT @ np.concatenate([-2 * z, points[:, :-3:-1]], axis=1)
