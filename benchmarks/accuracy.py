@@ -18,7 +18,7 @@ import akci
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from questions import COARSE, CURVED, OBLIQUE, QUESTIONS, RULES, recorded, shared  # noqa: E402
 
-# Signals that the regression fits only in part.
+# Signals that the regression fits only in part, or whose misfit is too faint to be noticed.
 HARD = {
     "jump along a saddle": shared(lambda a, b, c: 1.5 * (a * b + c > 0), 3, 0.6),
     "small oblique corner": shared(lambda a, b, c: 3.0 * ((a + b > 1.3) & (b - c > 0.5)), 3),
@@ -26,6 +26,9 @@ HARD = {
     "two comparisons, binary": recorded(
         lambda a, b, c, d: 1.5 * (a > b) - 1.5 * (c > d), 4, lambda s, e: s + e > 0
     ),
+    "faint jump along a sphere": shared(lambda a, b, c: 1.5 * (a**2 + b**2 + c**2 < 2.4), 3, 1.6),
+    "faint oblique jump": shared(lambda a, b, c: 2.0 * (a + b - c > 0.3), 3, 2.0),
+    "chequerboard": shared(lambda a, b: np.sign(np.sin(3 * a) * np.sin(3 * b)), 2),
     "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
     "fast wave in three": shared(lambda *z: np.sin(4 * sum(z)), 3),
 }

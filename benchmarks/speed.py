@@ -2,6 +2,7 @@
 
     python benchmarks/speed.py              the whole table
     python benchmarks/speed.py discover     one part of it
+    python benchmarks/speed.py --real TABLE TRUTH [--rows N]
 
 It needs the `benchmark` extra. Run nothing else meanwhile.
 """
@@ -68,6 +69,13 @@ def against_andrey(args, sizes=((20, 2000), (20, 10_000))):
     for columns, rows in sizes:
         runs = [(run(discover, *p), run(andrey_pc, *p)) for p in problems(args, columns, rows)]
         report(f"discover | andrey rcot, {columns} x {rows:,}", *zip(*runs, strict=True))
+
+
+def real(table, truth, rows):
+    """The columns that vary and are in `truth`, on the first `rows` rows."""
+    table = table[[name for name in truth if table[name].nunique() > 1]][:rows].astype(float)
+    label = f"discover | andrey rcot, {table.shape[1]} x {len(table):,}"
+    report(label, [run(discover, table, truth)], [run(andrey_pc, table, truth)])
 
 
 def wide(args):
@@ -176,9 +184,14 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
     parser.add_argument("--families", nargs="+", default=FAMILIES, choices=FAMILIES)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--real", nargs=2, metavar=("TABLE", "TRUTH"))
+    parser.add_argument("--rows", type=int)
     args = parser.parse_args()
     warnings.filterwarnings("ignore", module="causallearn|momentchi2|andrey")
     for search in (discover, andrey_pc):
         search(akci.simulate(4, 500)[0])  # so that no import is timed
-    for part in args.parts or PARTS:
-        PARTS[part](args)
+    if args.real:
+        real(akci.read_table(args.real[0]), akci.read_graph(args.real[1]), args.rows)
+    else:
+        for part in args.parts or PARTS:
+            PARTS[part](args)
