@@ -21,7 +21,7 @@ _STRETCHES_AT_ONCE = 32
 _NEAR, _FAR = slice(1, 4), slice(7, 13)
 # Mutual neighbours count twice, so this is about three standard errors.
 _PLAIN = 4.0
-# Near neighbours miss a share of a jump that grows with their spacing, rows^(-1/columns).
+# Near neighbours miss a share of a jump that grows with their spacing.
 _BY_SPACING = 5
 _CELL_SCORES = ndtri((np.arange(CELLS) + 0.5) / CELLS).astype(np.float32)
 
@@ -36,6 +36,8 @@ class Neighbours:
         self, columns: Sequence[Column], curve: np.ndarray, sample: int | None = None
     ) -> None:
         self._n, self._width = len(curve), len(columns)
+        # Between neighbours, as a share of each column's range.
+        self.spacing: float = self._n ** (-1 / self._width)
         length = min(_STRETCH, self._n)
         count = -(-min(sample or self._n, self._n) // length)
         starts = np.arange(count) * (self._n - length) // max(count - 1, 1)
@@ -66,8 +68,7 @@ class Neighbours:
     def most_bias(self, rows: np.ndarray) -> float:
         """`bias` with what is too fine for neighbours: the more, the faster it fades with rank."""
         near, far = self.bias(rows), self.bias(rows, _FAR)
-        spacing = self._n ** (-1 / self._width)
-        return max(near, 0) * (1 + _BY_SPACING * spacing) + self._width * max(near - far, 0)
+        return max(near, 0) * (1 + _BY_SPACING * self.spacing) + self._width * max(near - far, 0)
 
     def _crossed(self, x: np.ndarray, y: np.ndarray, ranks: slice) -> np.ndarray:
         """Each row's x times y, with one of the two taken from its neighbours of these `ranks`."""

@@ -27,8 +27,9 @@ _FAINT_ALARM_ROWS = 2_000
 # After growth, a misfit is plain at this many standard errors. So many walks are then centred.
 _PLAIN = 5.0
 _MAX_CENTRINGS = 2
-# Among many columns, a walk along the right ones shows more than nearest neighbours, but not all.
-_BEYOND_WALKS = 1.5
+# Where even the nearest neighbours are far apart, a bound has to rest on the walks. What they miss
+# grows with the square of that spacing.
+_BEYOND_WALKS = 60
 # What neighbours still share after growth is put down to chance up to a bar, which falls with what
 # they shared before. The rest is the tip of a misfit that the terms have made fine.
 _CHANCE, _LEAST_CHANCE = 1.8, 0.5
@@ -63,7 +64,8 @@ class _Look(NamedTuple):
     def most_bias(self, neighbours: Neighbours) -> float:
         """A closer bound than `shown_bias`, which has to allow for what walks cannot see."""
         signs = signs_of_misfit([self.pair], self.grid, self.features, self.basis, np.zeros(1, int))
-        return max(neighbours.most_bias(self.rows), _BEYOND_WALKS * signs.bias[0])
+        walked = signs.bias[0] * (1 + _BEYOND_WALKS * neighbours.spacing**2)
+        return max(neighbours.most_bias(self.rows), walked)
 
     def beyond_doubt(self, neighbours: Neighbours, bar: float, bias: float = 0) -> Verdict | None:
         """The strongest witness's verdict, if it passes `bar` whatever the misfit."""
