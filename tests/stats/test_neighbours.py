@@ -8,13 +8,12 @@ from scipy.spatial import KDTree
 from akci import ci_test
 from akci.stats.basis import smooth_basis
 from akci.stats.column import Column
-from akci.stats.neighbours import Neighbours
 from questions import most_rejections, shared
 
 
 def prepared(z):
     basis = smooth_basis([Column(values, False, 0) for values in z.T], len(z))
-    return basis, Neighbours(basis.columns, basis.layout.curve)
+    return basis, basis.layout.neighbours()
 
 
 def witness_rows(basis, signal, rng):
@@ -46,6 +45,16 @@ def test_bounds_a_witness_that_is_all_misfit(width, shape):
     z = rng.normal(size=(4000, width))
     basis, neighbours = prepared(z)
     x, y = rows = witness_rows(basis, 2 * shape(z.sum(axis=1) / width**0.5), rng)
+    assert 8 < z_score(x * y, x * y) < neighbours.most_bias(rows)
+
+
+@pytest.mark.parametrize("scale", [np.positive, np.exp])
+@pytest.mark.parametrize("seed", range(3))
+def test_bounds_a_misfit_across_two_columns_that_nearly_coincide(scale, seed):
+    rng = np.random.default_rng(seed)
+    common, difference = rng.normal(size=(2, 2000))
+    basis, neighbours = prepared(scale(np.c_[common, common + 0.01 * difference]))
+    x, y = rows = witness_rows(basis, np.sign(common * difference), rng)
     assert 8 < z_score(x * y, x * y) < neighbours.most_bias(rows)
 
 

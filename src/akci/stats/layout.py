@@ -60,7 +60,10 @@ class Layout:
     @cached_property
     def probes(self) -> Neighbours:
         """The neighbours of a few rows, which are enough to show a gross misfit."""
-        return Neighbours(self.columns, self.curve, _PROBED_ROWS)
+        return self.neighbours(_PROBED_ROWS)
+
+    def neighbours(self, sample: int | None = None) -> Neighbours:
+        return Neighbours(self.columns, self.curve, self.minor_axis, sample)
 
     @cached_property
     def strata(self) -> np.ndarray | None:

@@ -23,17 +23,25 @@ _NEAR, _FAR = slice(1, 4), slice(7, 13)
 _PLAIN = 4.0
 # Near neighbours miss a share of a jump that grows with their spacing.
 _BY_SPACING = 5
+# Coordinates come from ranks, or in so many steps to a unit, so that float32 noise from a change of
+# unit does not swap neighbours.
+_MINOR_STEPS = 16
 _CELL_SCORES = ndtri((np.arange(CELLS) + 0.5) / CELLS).astype(np.float32)
 
 
 class Neighbours:
     """The nearest rows to each row, or to a `sample` of that many from all along the `curve`.
 
-    A sample has only its near neighbours.
+    A sample has only its near neighbours. Where columns are close to collinear, distances would
+    overlook the small difference between them, so that `minor_axis` counts as one more column.
     """
 
     def __init__(
-        self, columns: Sequence[Column], curve: np.ndarray, sample: int | None = None
+        self,
+        columns: Sequence[Column],
+        curve: np.ndarray,
+        minor_axis: np.ndarray | None,
+        sample: int | None = None,
     ) -> None:
         self._n, self._width = len(curve), len(columns)
         # Between neighbours, as a share of each column's range.
@@ -43,11 +51,15 @@ class Neighbours:
         starts = np.arange(count) * (self._n - length) // max(count - 1, 1)
         stretches = curve[starts[:, None] + np.arange(length)]
         ranks = (_NEAR if sample else _FAR).stop
+        z = [_coordinate(column, stretches) for column in columns]
+        if minor_axis is not None:
+            across = minor_axis.take(stretches)
+            z.append(
+                np.round(across * (_MINOR_STEPS / (abs(across).mean() + 1e-30))) / _MINOR_STEPS
+            )
+        parts = [slice(i, i + _STRETCHES_AT_ONCE) for i in range(0, count, _STRETCHES_AT_ONCE)]
         self._ranked = np.hstack(
-            [
-                _nearest_within(stretches[first : first + _STRETCHES_AT_ONCE], columns, ranks)
-                for first in range(0, count, _STRETCHES_AT_ONCE)
-            ]
+            [_nearest_within(stretches[part], [c[part] for c in z], ranks) for part in parts]
         )
 
     def plain_sum(self, x: np.ndarray, y: np.ndarray, total: float) -> float:
@@ -77,12 +89,18 @@ class Neighbours:
         return x.take(own) * mean.dot(y.take(others)) + y.take(own) * mean.dot(x.take(others))
 
 
-def _nearest_within(stretches: np.ndarray, columns: Sequence[Column], ranks: int) -> np.ndarray:
+def _coordinate(column: Column, rows: np.ndarray) -> np.ndarray:
+    if column.discrete:
+        return column.levels.take(rows)
+    return _CELL_SCORES.take(column.cell.take(rows))
+
+
+def _nearest_within(stretches: np.ndarray, z: list[np.ndarray], ranks: int) -> np.ndarray:
     """For the rows of `stretches`, the rows at each rank of distance, as (ranks, rows)."""
     length = stretches.shape[1]
     # A distance's last bits give way to the step from one row to the other, so that a plain sort
     # finds the neighbours, and equal rows do not all choose the same ones.
-    keys = _squared_distances(stretches, columns).view(np.int32)
+    keys = _squared_distances(np.stack(z, axis=1, dtype=np.float32)).view(np.int32)
     mask, steps = _key_parts(length)
     keys &= mask
     keys |= steps
@@ -100,16 +118,10 @@ def _key_parts(length: int) -> tuple[np.ndarray, np.ndarray]:
     return (steps > 0) * np.int32(2**31 - _STRETCH), steps
 
 
-def _squared_distances(stretches: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
-    """They come from ranks alone, so that rounding in a change of unit cannot swap neighbours."""
+def _squared_distances(z: np.ndarray) -> np.ndarray:
+    """Between the rows of each stretch, from coordinates of shape (stretches, columns, rows)."""
+    z = z - z[..., :1]
     # With a 1 and the squared length as two more coordinates, one product gives them all.
-    points = np.ones((len(stretches), len(columns) + 2, stretches.shape[1]), np.float32)
-    z = points[:, :-2]
-    for i, column in enumerate(columns):
-        if column.discrete:
-            z[:, i] = column.levels.take(stretches)
-        else:
-            z[:, i] = _CELL_SCORES.take(column.cell.take(stretches))
-    z -= z[..., :1].copy()
-    points[:, -1] = np.square(z).sum(axis=1)
-    return points.mT @ np.concatenate([-2 * z, points[:, :-3:-1]], axis=1)
+    squares = np.square(z).sum(axis=1, keepdims=True)
+    one = np.ones_like(squares)
+    return np.hstack([z, one, squares]).mT @ np.hstack([-2 * z, squares, one])

@@ -87,7 +87,7 @@ def retest(pair: Pair, basis: Basis, seed: int) -> Verdict:
     """The verdict once the misfit is taken out."""
     if verdict := _in_cells(pair, basis, seed):
         return verdict
-    look, neighbours = _look(pair, basis), Neighbours(basis.columns, basis.layout.curve)
+    look, neighbours = _look(pair, basis), basis.layout.neighbours()
     return look.beyond_doubt(neighbours, CONVINCING) or _on_grown_basis(look, neighbours, seed)
 
 
