@@ -76,6 +76,14 @@ def test_a_fast_oblique_wave_is_no_dependence(width, frequency):
     assert np.sum(np.less(pvalues, 0.05)) <= most_rejections(40)
 
 
+def test_slopes_that_differ_between_many_categories_are_not_overwhelming():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        level, z = rng.integers(100, size=2000), rng.normal(size=(2000, 3))
+        x, y = np.vecdot(rng.normal(size=(100, 3))[level], z) + 0.5 * rng.normal(size=(2, 2000))
+        assert ci_test(x, y, np.c_[z, level], categorical=[5]).pvalue > 1e-7
+
+
 def test_a_wave_too_fast_to_fit_in_full_is_never_overwhelming():
     question = shared(lambda *z: np.sin(4 * sum(z)), 3)
     assert min(ci_test(*question(np.random.default_rng(i), 2000)).pvalue for i in range(20)) > 1e-7

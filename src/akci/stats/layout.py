@@ -63,7 +63,11 @@ class Layout:
         return self.neighbours(_PROBED_ROWS)
 
     def neighbours(self, sample: int | None = None) -> Neighbours:
-        return Neighbours(self.columns, self.curve, self.minor_axis, sample)
+        curve = self.curve
+        # The curve mixes the levels of a category, of which no two are nearer than any others.
+        if levels := [column.cell.take(curve) for column in self.columns if column.categorical]:
+            curve = curve[np.lexsort(levels)]
+        return Neighbours(self.columns, curve, self.minor_axis, sample)
 
     @cached_property
     def strata(self) -> np.ndarray | None:
