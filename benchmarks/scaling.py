@@ -55,7 +55,7 @@ def matrix_rate(rows):
 
         return wrapper
 
-    fit = metered(regression.regress, lambda b, targets, _: 4 * len(targets) * b.functions.size)
+    fit = metered(regression.regress, lambda stack, targets: 4 * targets.size * stack.size)
     factorise = metered(basis.orthonormalised, lambda terms: 3 * len(terms) * terms.size)
     with (
         mock.patch.object(residuals, "regress", fit),

@@ -20,6 +20,7 @@ LAYERS = [
     {"stats", "tables", "graphs", "simulation"},
     {"cache"},
     {"samples"},
+    {"looks"},
     {"oracle"},
     {"search"},
     {"portable", "drawing"},

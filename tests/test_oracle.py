@@ -75,6 +75,20 @@ def test_one_question_and_a_batch_agree_with_the_oracle(frame, expected):
         assert answer.pvalue == same(Oracle(frame)(*frame.columns[[x, y]], ["age", "weight"]))
 
 
+@pytest.mark.parametrize("rows", [150, None])
+@pytest.mark.parametrize("gaps", [0, 0.08])
+def test_many_sets_at_once_agree_with_one_question_at_a_time(frame, rows, gaps):
+    rng = np.random.default_rng(0)
+    table = frame.iloc[:rows]
+    table = table.mask(rng.random(table.shape) < gaps)
+    orders = [rng.permutation(table.shape[1]).tolist() for _ in range(60)]
+    questions = [((x, y), rest[: rng.integers(4)]) for x, y, *rest in orders]
+    for (pair, given), answer in zip(questions, Oracle(table).test_many(questions), strict=True):
+        (alone,) = Oracle(table).test_pairs([pair], given)
+        assert answer.n == alone.n
+        assert (answer.pvalue, answer.strength) == same((alone.pvalue, alone.strength))
+
+
 def test_threads_can_share_an_oracle(frame, expected):
     oracle = Oracle(frame, cache_bytes=10**6)
     with ThreadPoolExecutor(3) as pool:

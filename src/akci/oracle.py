@@ -1,7 +1,7 @@
 """The conditional-independence test: one question, or many on one table."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import chain
 from numbers import Integral
@@ -13,17 +13,22 @@ from propcache.api import cached_property
 from akci.blas import one_thread
 from akci.cache import Cache, CacheInfo
 from akci.errors import InputError, TooFewRowsError
+from akci.looks import look, settle_obvious
 from akci.names import find_names
-from akci.samples import Positions, Sample, Sides
+from akci.samples import Asked, Positions, Question, Sample, batches
 from akci.stats.answer import CIResult
 from akci.stats.paper import PaperSettings
 from akci.stats.paper.encoding import paper_test_on_columns
 from akci.stats.regression import regress
+from akci.stats.stack import Stack
 from akci.tables.table import MAX_LEVELS, Table, as_table
 from akci.tables.variables import join_variables
 
 DEFAULT_CACHE_BYTES = 1280 * 2**20
 MIN_ROWS = 20
+# Sets are answered together up to this many, and up to this many rows in all their bases.
+_SETS_AT_ONCE = 32
+_ROWS_AT_ONCE = 100_000
 
 Names = Hashable | Iterable[Hashable]
 
@@ -81,7 +86,7 @@ class Oracle:
             if shared := set(a) & set(b):
                 name = self.table.names[min(shared)]
                 raise InputError(f"column {name!r} is in both {where}; take it out of one")
-        (answer,) = self._answer([(min(xs, ys), max(xs, ys))], zs, screen=False)
+        (answer,) = self._answer([(min(xs, ys), max(xs, ys), zs)], screen=False)
         if answer is None:
             names = ", ".join(repr(self.table.names[i]) for i in xs + ys + zs)
             raise TooFewRowsError(
@@ -100,13 +105,20 @@ class Oracle:
         With `screen`, pairs with different incomplete rows share their early looks. That is
         quicker, and a p-value below 1e-7 is then another valid bound than `test` gives.
         """
-        return self._answer([_sides(pair) for pair in pairs], tuple(sorted(given)), screen)
+        given = tuple(given)
+        return self.test_many([(pair, given) for pair in pairs], screen=screen)
+
+    def test_many(
+        self, questions: Iterable[tuple[tuple[int, int], Iterable[int]]], *, screen: bool = False
+    ) -> list[CIResult | None]:
+        """As `test_pairs`, with a set for each pair. On a short table that is quicker still."""
+        return self._answer([_question(*asked) for asked in questions], screen)
 
     def recall(
         self, pair: tuple[int, int], given: Iterable[int], *, screen: bool = False
     ) -> CIResult | None:
         """The cached answer for these column positions, if there is one."""
-        key = _sides(pair), tuple(sorted(given)), screen and bool(self._gappy)
+        key = _question(pair, given), screen and bool(self._gappy)
         return self._cache.answer(key, needed=False)
 
     def remember(
@@ -118,10 +130,17 @@ class Oracle:
         screen: bool = False,
     ) -> None:
         """Cache what a copy of this Oracle has answered elsewhere."""
-        context = tuple(sorted(given)), screen and bool(self._gappy)
+        given, screen = tuple(given), screen and bool(self._gappy)
         for pair, result in zip(pairs, results, strict=True):
             if result is not None:
-                self._cache.keep_answer((_sides(pair), *context), result)
+                self._cache.keep_answer((_question(pair, given), screen), result)
+
+    @property
+    def sets_at_once(self) -> int:
+        """How many conditioning sets gain from being asked about in one call."""
+        return (
+            1 if self._paper else min(_ROWS_AT_ONCE // (self.table.n_rows + 1) + 1, _SETS_AT_ONCE)
+        )
 
     def cache_info(self) -> CacheInfo:
         """Hits, misses and bytes held, over columns, factorisations, residuals and answers."""
@@ -150,8 +169,8 @@ class Oracle:
         if n >= self._rows_needed(zs) and all(map(self._is_testable, (position, *zs))):
             with one_thread():
                 basis = sample.basis(zs, n)
-                block = sample.blocks([position], zs, basis, quick=True)[position][0]
-                left = regress(basis, np.array([block.target])).residuals[0]
+                block = sample.blocks([(position, zs)], {zs: basis}, quick=True)[position, zs][0]
+                left = regress(Stack([basis]), np.array([block.target])).residuals[0]
             residuals[sample.rows] = left * block.column.direction
         return residuals
 
@@ -208,41 +227,47 @@ class Oracle:
     def _rows_needed(self, given: Positions) -> int:
         return MIN_ROWS + 2 * sum(self._levels[z] - 1 for z in given)
 
-    def _answer(
-        self, questions: Sequence[Sides], given: Positions, screen: bool
-    ) -> list[CIResult | None]:
+    def _answer(self, questions: Sequence[Question], screen: bool) -> list[CIResult | None]:
         screen = screen and bool(self._gappy)
-        answers = {q: self._cache.answer((q, given, screen)) for q in questions}
-        if unknown := [question for question, answer in answers.items() if answer is None]:
+        answers = {question: self._cache.answer((question, screen)) for question in questions}
+        by_set: dict[Positions, list[Question]] = defaultdict(list)
+        for question, answer in answers.items():
+            if answer is None:
+                by_set[question[2]].append(question)
+        for sets in batches(sorted(by_set, key=len), self.sets_at_once):
             with one_thread():
-                fresh = self._compute(unknown, given, screen)
+                fresh = self._compute([q for given in sets for q in by_set[given]], screen)
             for question, answer in fresh.items():
                 answers[question] = answer
-                self._cache.keep_answer((question, given, screen), answer)
+                self._cache.keep_answer((question, screen), answer)
         return [answers[question] for question in questions]
 
-    def _compute(
-        self, questions: list[Sides], given: Positions, screen: bool
-    ) -> dict[Sides, CIResult]:
+    def _compute(self, questions: list[Question], screen: bool) -> dict[Question, CIResult]:
         """The answers to those questions that have enough complete rows."""
-        by_gaps: dict[Positions, list[Sides]] = defaultdict(list)
-        self._check_levels({*given}.union(*chain(*questions)))
-        for xs, ys in questions:
-            by_gaps[self._gaps(xs + ys + given)].append((xs, ys))
-        whole, needed = self._sample(()), self._rows_needed(given)
-        rows_of: dict[Sides, int] = {}
+        self._check_levels(set().union(*chain(*questions)))
+        by_gaps: dict[Positions, list[Question]] = defaultdict(list)
+        for question in questions:
+            by_gaps[self._gaps(chain(*question)) if self._gappy else ()].append(question)
+        whole = self._sample(())
+        needed = {given: self._rows_needed(given) for given in {q[2] for q in questions}}
+        rows_of: dict[Question, int] = {}
         for gaps, batch in by_gaps.items():
-            if (n := whole.count_complete(gaps)) >= needed:
-                rows_of |= dict.fromkeys(batch, n)
+            n = whole.count_complete(gaps)
+            rows_of |= {q: n for q in batch if n >= needed[q[2]]}
         if self._paper is not None:
-            return {q: self._paper_test(self._paper, *q, given) for q in rows_of}
-        answers = whole.settle_obvious(rows_of, given) if screen else {}
-        for gaps, batch in by_gaps.items():
-            if left := {q: rows_of[q] for q in batch if q in rows_of and q not in answers}:
-                sample = self._sample(gaps) if gaps else whole
-                if not screen:
-                    answers |= sample.settle_obvious(left, given)
-                answers |= sample.answer([q for q in left if q not in answers], given)
+            return {q: self._paper_test(self._paper, *q) for q in rows_of}
+        answers = settle_obvious(whole, rows_of) if screen else {}
+
+        def unsettled() -> Iterator[Asked]:
+            for gaps, batch in by_gaps.items():
+                if left := {q: rows_of[q] for q in batch if q in rows_of and q not in answers}:
+                    sample = self._sample(gaps) if gaps else whole
+                    if not screen:
+                        answers.update(settle_obvious(sample, left))
+                    rest = [q for q in left if q not in answers]
+                    yield from sample.paired(rest, len(sample.rows), quick=False)
+
+        answers.update(look(unsettled(), rows_of, self._seed, last=True))
         return answers
 
     def _paper_test(self, settings: PaperSettings, *sides: Positions) -> CIResult:
@@ -305,9 +330,9 @@ def seed_of(rng: int | np.random.Generator | None) -> int:
     return int(rng) if isinstance(rng, Integral) else int(generator.integers(2**63))
 
 
-def _sides(pair: tuple[int, int]) -> Sides:
+def _question(pair: tuple[int, int], given: Iterable[int]) -> Question:
     a, b = pair
-    return ((a,), (b,)) if a < b else ((b,), (a,))
+    return ((a,), (b,), tuple(sorted(given))) if a < b else ((b,), (a,), tuple(sorted(given)))
 
 
 def _paper_settings(variant: str, **options: Any) -> PaperSettings | None:

@@ -13,13 +13,14 @@ from akci.stats.basis import smooth_basis
 from akci.stats.centring import centred_on_grid, left_in_cells
 from akci.stats.column import Column
 from akci.stats.residuals import residual_blocks
+from akci.stats.stack import Stack
 from questions import most_rejections, shared
 
 
 def centre(x, y, *given):
     x, y, *given = (Column(np.asarray(values, float), False, 0) for values in (x, y, *given))
     basis = smooth_basis(given, x.n)
-    pair = tuple(blocks[0] for blocks in residual_blocks([x, y], basis, quick=False))
+    pair = tuple(blocks[0] for blocks in residual_blocks([x, y], Stack([basis] * 2), quick=False))
     return pair, centred_on_grid(pair, basis), given
 
 

@@ -209,9 +209,8 @@ def test_any_odd_table_gives_a_probability(seed):
 def guided_scores(table, pairs, given):
     """The signed z-scores of the guided and of the plain witness of each pair."""
     sample = Sample(as_table(table), (), Cache(0, 0), seed=0)
-    basis = sample.basis(given, len(table))
-    blocks = sample.blocks(np.ravel(pairs).tolist(), given, basis, quick=False)
-    grid = witness_grid([(blocks[x][0], blocks[y][0]) for x, y in pairs])
+    asked = sample.paired([((x,), (y,), given) for x, y in pairs], len(table), quick=False)
+    grid = witness_grid([one.pairs[0] for one in asked])
     return [grid.totals[:, i, ODD] / np.sqrt(grid.squares[:, i, ODD]) for i in (GUIDED, LINE)]
 
 

@@ -9,6 +9,7 @@ from akci.stats.basis import smooth_basis
 from akci.stats.column import Column
 from akci.stats.gaps import complete_rows
 from akci.stats.regression import regress
+from akci.stats.stack import Stack
 from questions import QUESTIONS, shared
 
 # The chance that each of X, Y and Z's first column is missing, from their ranks in [0, 1].
@@ -38,7 +39,8 @@ def test_a_masked_regression_is_least_squares_on_the_complete_rows():
     basis = smooth_basis([Column(values, False, 0) for values in z], 800)
     targets = (np.sin(z) + rng.normal(size=(2, 800))).astype(np.float32)
     masks = np.array([rng.random(800) < 0.7, (z[0] < 0.5) | (rng.random(800) < 0.3)])
-    residuals = regress(basis, targets, complete_rows(basis, masks)).residuals
+    stack = Stack([basis] * 2, complete_rows([basis] * 2, masks))
+    residuals = regress(stack, targets.copy()).residuals
     for target, mask, found in zip(targets, masks, residuals, strict=True):
         design = basis.functions[:, mask].T.astype(float)
         expected = target[mask] - design @ np.linalg.lstsq(design, target[mask])[0]

@@ -11,12 +11,14 @@ from akci.stats.column import Column
 from akci.stats.grid import witness_grid
 from akci.stats.pooled import pooled_statistics, pooled_sums
 from akci.stats.residuals import residual_blocks
+from akci.stats.stack import Stack
 
 
 def pvalues(columns, z):
     """Of each pair. Those of independent columns are pairwise independent."""
     basis = smooth_basis([Column(z, False, 0)], len(z))
-    blocks = residual_blocks([Column(1.0 * c, False, 0) for c in columns], basis, quick=False)
+    stack = Stack([basis] * len(columns))
+    blocks = residual_blocks([Column(1.0 * c, False, 0) for c in columns], stack, quick=False)
     pairs = list(combinations((parts[0] for parts in blocks), 2))
     sums = pooled_sums(pairs, slice(None))
     return stats.chi2.sf(*pooled_statistics(pairs, witness_grid(pairs), sums))

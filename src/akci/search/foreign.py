@@ -62,12 +62,12 @@ class ForeignTest:
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_answers": {}}
 
-    def test_pairs(self, pairs: Sequence[Pair], given: Given) -> list[CIResult]:
+    def test_many(self, questions: Sequence[tuple[Pair, Given]]) -> list[CIResult]:
         with _generator_lock, borrowed_global_generator():
-            for pair in pairs:
-                if (pair, given) not in self._answers:
-                    self._answers[pair, given] = self._test(pair, given)
-        return [self._answers[pair, given] for pair in pairs]
+            for question in questions:
+                if question not in self._answers:
+                    self._answers[question] = self._test(*question)
+        return [self._answers[question] for question in questions]
 
     def recall(self, pair: Pair, given: Given) -> CIResult | None:
         return self._answers.get((pair, given))

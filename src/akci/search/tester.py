@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -47,8 +48,16 @@ class Tester:
         # Most of a search's answers are overwhelming, and it has no use for their last digits.
         return {"screen": True} if self.oracle else {}
 
-    def test_pairs(self, pairs: Sequence[Pair], given: Given) -> list[CIResult | None]:
-        return self.test.test_pairs(*self._translate(pairs, given), **self._options)
+    @property
+    def sets_at_once(self) -> int:
+        return self.oracle.sets_at_once if self.oracle else 1
+
+    def test_sets(self, sets: Sequence[tuple[Given, list[Pair]]]) -> list[list[CIResult | None]]:
+        """For each set, the answers for its pairs."""
+        translated = (self._translate(pairs, given) for given, pairs in sets)
+        questions = [(pair, given) for pairs, given in translated for pair in pairs]
+        results = iter(self.test.test_many(questions, **self._options) if questions else ())
+        return [list(islice(results, len(pairs))) for _, pairs in sets]
 
     def recall(self, pairs: Sequence[Pair], given: Given) -> list[CIResult | None]:
         pairs, given = self._translate(pairs, given)

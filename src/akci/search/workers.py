@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -37,6 +37,9 @@ class _Task(NamedTuple):
 _ROWS_FOR_THREADS = 60_000
 # The rows of all the questions in a batch.
 _BATCH_ROWS = 1_600_000
+# Short batches share a call up to this many questions. One of them may separate a pair, and what
+# the later ones find for that pair is then wasted.
+_QUESTIONS_AT_ONCE = 120
 # The seconds of work ahead that repay starting each kind of worker.
 _WORTH_STARTING = {"threads": 0.2, "processes": 4.0}
 # The rest of a search takes about this many times its first round of questions, and the next two.
@@ -92,21 +95,26 @@ class Workers:
         """
         ahead = sum(len(pairs) for _, pairs in batches)
         outlook = next(self._outlook, 1)
-        for start, (given, listed) in enumerate(batches):
-            pairs = [pair for pair in listed if pair not in settled]
+        for together in _together(batches, self._tester):
+            asked = [
+                (given, [pair for pair in listed if pair not in settled])
+                for given, listed in batches[together]
+            ]
             if (
-                pairs
+                any(pairs for _, pairs in asked)
                 and self._should_share(ahead, outlook)
-                and None in self._tester.recall(pairs, given)
+                and any(None in self._tester.recall(pairs, given) for given, pairs in asked)
             ):
-                yield from self._share(batches[start:], settled, alpha)
+                yield from self._share(batches[together.start :], settled, alpha)
                 return
             began = time.perf_counter()
-            results = self._tester.test_pairs(pairs, given) if pairs else []
+            results = self._tester.test_sets(asked)
             self._spent += time.perf_counter() - began
-            self._answered += len(listed)
-            ahead -= len(listed)
-            yield given, pairs, results
+            listed = sum(len(pairs) for _, pairs in batches[together])
+            self._answered += listed
+            ahead -= listed
+            for (given, pairs), found in zip(asked, results, strict=True):
+                yield given, pairs, found
 
     @property
     def _pace(self) -> float:
@@ -192,22 +200,39 @@ class Workers:
         return questions > 0 and not (0 < questions * self._pace < limit and questions < fair)
 
 
+def _together(batches: Sequence[Batch | Answered], tester: Tester) -> Iterator[slice]:
+    """The stretches of `batches` that the test gets in one call."""
+    start = questions = 0
+    most_sets = tester.sets_at_once
+    for stop, batch in enumerate(batches, 1):
+        questions += len(batch[1])
+        if questions >= _QUESTIONS_AT_ONCE or stop - start == most_sets or stop == len(batches):
+            yield slice(start, stop)
+            start, questions = stop, 0
+
+
 def _answer(tester: Tester, task: _Task) -> tuple[_Task, float]:
     """The task with its missing answers filled in, and the seconds that took."""
     began = time.perf_counter()
     answered = []
-    for number, (given, pairs, results) in enumerate(task.batches, task.first):
-        found = {
-            pair: result
-            for pair, result in zip(pairs, results, strict=True)
-            if task.ended.get(pair, number) >= number
-        }
-        if unknown := [pair for pair, result in found.items() if result is None]:
-            found.update(zip(unknown, tester.test_pairs(unknown, given), strict=True))
-        for pair, result in found.items():
-            if result and result.pvalue > task.alpha:
-                task.ended[pair] = number
-        answered.append((given, list(found), list(found.values())))
+    for together in _together(task.batches, tester):
+        numbered = list(enumerate(task.batches[together], task.first + together.start))
+        known = [
+            {p: r for p, r in zip(pairs, results, strict=True) if task.ended.get(p, i) >= i}
+            for i, (_, pairs, results) in numbered
+        ]
+        asked = [
+            (given, [pair for pair, result in found.items() if result is None])
+            for (_, (given, _, _)), found in zip(numbered, known, strict=True)
+        ]
+        for (number, _), found, (given, unknown), fresh in zip(
+            numbered, known, asked, tester.test_sets(asked), strict=True
+        ):
+            found.update(zip(unknown, fresh, strict=True))
+            for pair, result in found.items():
+                if result and result.pvalue > task.alpha and task.ended.get(pair, number) >= number:
+                    task.ended[pair] = number
+            answered.append((given, list(found), list(found.values())))
     return task._replace(batches=answered), time.perf_counter() - began
 
 

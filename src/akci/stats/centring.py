@@ -28,7 +28,7 @@ _GROSS_SHARE = 0.2
 
 
 def _cells(basis: Basis, bins: int) -> np.ndarray:
-    cells = np.zeros(basis.n, np.intp) if basis.layout.strata is None else basis.layout.strata
+    cells = basis.layout.strata
     for column in basis.columns:
         if not column.discrete:
             cells = cells * bins + column.bins(bins)
@@ -37,9 +37,9 @@ def _cells(basis: Basis, bins: int) -> np.ndarray:
 
 def _bins(basis: Basis) -> int | None:
     """The bins along each continuous column of Z, or None if there is no such column."""
-    if not (width := sum(not column.discrete for column in basis.columns)):
+    if not (width := basis.layout.n_continuous):
         return None
-    strata = 1 if basis.layout.strata is None else basis.layout.strata.max() + 1
+    strata = basis.layout.strata.max() + 1
     return min(int((basis.n / (_ROWS_A_CELL * strata)) ** (1 / width)), _MOST_BINS)
 
 

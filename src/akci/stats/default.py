@@ -28,29 +28,32 @@ _NORMAL = NormalDist()
 
 
 def answer_pairs(
-    pairs: Sequence[Pair], basis: Basis, seed: int, *, last_look: bool
+    pairs: Sequence[Pair], bases: Sequence[Basis], seed: int, *, last_look: bool
 ) -> list[Verdict]:
-    """Test pairs of blocks on `basis`. Before the last look, only an overwhelming answer holds."""
+    """Test each pair of blocks on its basis. All `bases` have equally many columns.
+
+    Before the last look, only an overwhelming answer holds.
+    """
     pairs = [(x, y) if x.column.sort_key <= y.column.sort_key else (y, x) for x, y in pairs]
     grid = witness_grid(pairs)
     features, scores = grid.strongest()
-    strengths = grid.strengths(basis.n)
+    strengths = grid.strengths()
     promising = scores > _PROMISING
-    bias = possible_bias(pairs, grid, features, basis, promising)
+    bias = possible_bias(pairs, grid, features, bases, promising)
     pvalues = _LOOK_PENALTY * single_pvalues(scores - bias, features)
     unsettled = pvalues >= OVERWHELMING
 
     if last_look and unsettled.any():
         rest = np.flatnonzero(unsettled).tolist()
-        groups = witness_groups([pairs[i] for i in rest], grid.take(rest), basis, seed)
-        pvalues[rest] = groups.pvalues()
+        own_pairs, own_bases = [pairs[i] for i in rest], [bases[i] for i in rest]
+        pvalues[rest] = witness_groups(own_pairs, grid.take(rest), own_bases, seed).pvalues()
         doubtful = unsettled & (pvalues < WORTH_CHECKING)
-        bias += possible_bias(pairs, grid, features, basis, doubtful & ~promising)
+        bias += possible_bias(pairs, grid, features, bases, doubtful & ~promising)
         for i in np.flatnonzero(doubtful & (bias > 0)).tolist():
             if scores[i] - bias[i] > CONVINCING:
                 pvalues[i] = max(pvalues[i], single_pvalues(scores - bias, features)[i])
             else:
-                pvalues[i], strengths[i] = retest(pairs[i], basis, seed)
+                pvalues[i], strengths[i] = retest(pairs[i], bases[i], seed)
         pvalues[rest] += np.minimum(pvalues[rest], OVERWHELMING) / 9
     return list(zip(pvalues.tolist(), strengths.tolist(), strict=True))
 

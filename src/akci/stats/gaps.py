@@ -5,6 +5,7 @@ would cost several times the test. So early looks share those, with the gaps fil
 the filled rows no weight. Only the small Gram matrix is the question's own.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,18 +29,18 @@ class Complete(NamedTuple):
     inverses: np.ndarray
     shares: np.ndarray
 
-    def take(self, indices: np.ndarray | list[int]) -> "Complete":
+    def take(self, indices: Sequence[int]) -> "Complete":
         return Complete(*(array.take(indices, axis=0) for array in self))
 
 
-def complete_rows(basis: Basis, masks: np.ndarray) -> Complete:
-    """`masks` is boolean, with shape (regressions, rows)."""
-    by_row = np.ascontiguousarray(basis.functions.T)
-    kept = (by_row.compress(mask, axis=0) for mask in masks)
+def complete_rows(bases: Sequence[Basis], masks: np.ndarray) -> Complete:
+    """A regression on each of `bases`. `masks` is boolean, with shape (regressions, rows)."""
+    by_row = {basis: np.ascontiguousarray(basis.functions.T) for basis in set(bases)}
+    kept = (by_row[basis].compress(mask, axis=0) for basis, mask in zip(bases, masks, strict=True))
     grams = np.array([np.dot(functions.T, functions) for functions in kept], float)
     # The first function is the constant, of length 1.
     shares = grams[:, 0, 0].copy()
-    grams += _RIDGE * np.eye(len(basis.functions))
+    grams += _RIDGE * np.eye(grams.shape[1])
     return Complete(masks.astype(np.float32), np.linalg.inv(grams), shares)
 
 

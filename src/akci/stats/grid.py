@@ -35,12 +35,14 @@ class Grid(NamedTuple):
             meet in the sample look as if their product hardly varied, so no less is believed.
         unspent: The share of the rows that each pair's regressions left. Residuals are smaller
             than the noise by that share, but the sum of their products keeps its variance.
+        n: Each pair's rows, complete or not.
     """
 
     totals: np.ndarray
     squares: np.ndarray
     floors: np.ndarray
     unspent: np.ndarray
+    n: np.ndarray
 
     def strongest(self) -> tuple[np.ndarray, np.ndarray]:
         """The features (pairs, 2) of the witness that counts most, and its absolute z-score."""
@@ -50,9 +52,9 @@ class Grid(NamedTuple):
         best = (scores + _HEAD_STARTS[:width, :width].ravel()).argmax(axis=1)
         return np.array(np.divmod(best, width)).T, np.sqrt(scores[np.arange(count), best])
 
-    def strengths(self, n: int) -> np.ndarray:
+    def strengths(self) -> np.ndarray:
         """Each pair's largest correlation between a feature of X and a feature of Y."""
-        return np.abs(self.totals[:, :GUIDED, :GUIDED]).max(axis=(1, 2)) / n
+        return np.abs(self.totals[:, :GUIDED, :GUIDED]).max(axis=(1, 2)) / self.n
 
     def take(self, pairs: Sequence[int]) -> "Grid":
         return Grid(*(array[pairs] for array in self))
@@ -66,7 +68,7 @@ def single_pvalues(scores: np.ndarray, features: np.ndarray) -> np.ndarray:
 def feature(block: Block, partner: Block, index: int) -> np.ndarray:
     """One of a block's features, the guided one included."""
     if index == GUIDED:
-        return guided_weights(block.guide, partner.mean) @ block.features
+        return guided_weights([(block.guide, partner.mean)])[0] @ block.features
     return block.features[index]
 
 
@@ -89,23 +91,26 @@ def derived(
 
 
 def witness_grid(pairs: Sequence[Pair]) -> Grid:
-    width, n = pairs[0][0].features.shape
+    width = len(pairs[0][0].features)
     size = width + (width == N_FEATURES)
     sums = np.zeros((3, len(pairs), size, size), np.float32)
     totals, squares, floors = sums[..., :width, :width]
-    for rows in chunks(n):
+    for rows in chunks(max(x.column.n for x, _ in pairs)):
         totals += [inner(x.features[:, rows], y.features[:, rows]) for x, y in pairs]
         squares += [inner(*both) for both in derived(pairs, partial(_squared, rows))]
+    n, shares, spent, tied = np.array(
+        [
+            (x.column.n, x.share, min(x.size, y.size), x.column.has_ties or y.column.has_ties)
+            for x, y in pairs
+        ]
+    ).T
+    untied = np.maximum(np.minimum(1 - _SLACK / np.sqrt(n), _FLOOR), _LOWEST_FLOOR)
     floors[:] = [x.variances.dot(y.variances.T) for x, y in pairs]
-    shares = np.array([x.share for x, _ in pairs])
-    tied = [x.column.has_ties or y.column.has_ties for x, y in pairs]
-    untied = min(max(1 - _SLACK / n**0.5, _LOWEST_FLOOR), _FLOOR)
     floors *= (np.where(tied, _FLOOR, untied) / shares)[:, None, None]
     if size > width:
         _add_guided(sums[..., ODD], pairs)
         _add_guided(sums[..., ODD, :], [(y, x) for x, y in pairs])
-    unspent = 1 - np.array([min(x.size, y.size) / x.column.n for x, y in pairs]) / shares
-    return Grid(sums[0], sums[1], sums[2], unspent)
+    return Grid(sums[0], sums[1], sums[2], 1 - spent / (n * shares), n)
 
 
 def _squared(rows: slice, block: Block) -> np.ndarray:
@@ -114,13 +119,11 @@ def _squared(rows: slice, block: Block) -> np.ndarray:
 
 def _add_guided(sums: np.ndarray, pairs: Sequence[Pair]) -> None:
     """Complete `sums` (3, pairs, features): of X's features against the odd feature of Y."""
-    weights = guided_weights(
-        np.array([x.guide for x, _ in pairs]), np.array([y.mean for _, y in pairs])
+    weights = guided_weights((x.guide, y.mean) for x, y in pairs)
+    witnesses = (
+        own.dot(x.features) * y.features[ODD] for own, (x, y) in zip(weights, pairs, strict=True)
     )
-    for i, (x, y) in enumerate(pairs):
-        witness = weights[i] @ x.features
-        witness *= y.features[ODD]
-        sums[1, i, GUIDED] = np.dot(witness, witness)
+    sums[1, :, GUIDED] = [witness.dot(witness) for witness in witnesses]
     sums[0, :, GUIDED] = np.vecdot(weights, sums[0, :, :GUIDED])
     # It falls as far short of its floor as its parts do.
     squares, floors = np.vecdot(weights * weights, sums[1:, :, :GUIDED])

@@ -19,6 +19,7 @@ from akci.stats.moments import larger_statistics, moment_sums
 from akci.stats.null_law import tail_probability
 from akci.stats.pooled import pooled_statistics, pooled_sums
 from akci.stats.products import chunks, combine, inner, ones
+from akci.stats.stack import by_basis
 from akci.stats.strata import stratified_statistics
 from akci.stats.weights import (
     CATEGORY_DISCOUNT,
@@ -68,7 +69,7 @@ class _Design(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    """What the groups need beyond the grid. All but `squared_of_z` have one entry a pair.
+    """What the groups need beyond the grid. Each has one entry a pair.
 
     Attributes:
         squared_of_z: The square of each function of Z.
@@ -98,15 +99,14 @@ def cauchy_combination(pvalues: np.ndarray, weights: np.ndarray) -> np.ndarray:
     )
 
 
-def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -> Groups:
-    """The groups for pairs of blocks on one basis, whose `grid` is known."""
-    design = _design(len(basis.columns), seed)
-    # One stretch of rows at a time, so that nothing as long as the table is built.
-    parts = [_sums(pairs, basis, design, rows) for rows in chunks(basis.n)]
-    sums = _Sums(*(reduce(np.add, part) for part in zip(*parts, strict=True)))
+def witness_groups(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], seed: int) -> Groups:
+    """The groups of each pair, whose `grid` is known. Their `bases` have equally many columns."""
+    design = _design(len(bases[0].columns), seed)
+    parts = [_sums(pairs[at], basis, design) for basis, at in by_basis(bases)]
+    sums = _Sums(*map(np.concatenate, zip(*parts, strict=True)))
     reach = sums.reached / (sums.profile[:, None] + 1e-30)
     # Where neither variable has any noise, residuals are pure misfit and must not be singled out.
-    reach = np.maximum(reach, _LEAST_REACH / basis.n * sums.squared_of_z)
+    reach = np.maximum(reach, _LEAST_REACH / grid.n[:, None] * sums.squared_of_z)
 
     totals, squares, floors = (
         np.concatenate([array[:, _SINGLE_X, _SINGLE_Y], modulated], axis=1)
@@ -119,12 +119,13 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, basis: Basis, seed: int) -
     singles = totals**2 / (np.maximum(squares, floors) + 1e-30)
 
     larger, degrees = larger_statistics(grid, sums.crossed, sums.joint, reach[:, :N_KERNELS])
-    stratified, stratified_degrees = stratified_statistics(pairs, grid, basis)
+    stratified, stratified_degrees = stratified_statistics(pairs, grid, bases)
     pooled, pooled_degrees = pooled_statistics(pairs, grid, sums.pooled)
     degrees = np.column_stack([squares > 0, degrees, pooled_degrees, stratified_degrees])
     weights = [
         _weights(kind_of(x, y, basis.columns), x.categorical, y.categorical, design.shares)
-        for x, y in ((x.column, y.column) for x, y in pairs)
+        for (first, second), basis in zip(pairs, bases, strict=True)
+        for x, y in [(first.column, second.column)]
     ]
     statistics = np.column_stack([singles, larger]) * grid.unspent[:, None]
     statistics = np.column_stack([statistics, pooled, stratified])
@@ -147,7 +148,13 @@ def _weights(
     return np.array([*singles, *modulated, *larger, POOLED.weights[kind], STRATIFIED])
 
 
-def _sums(pairs: Sequence[Pair], basis: Basis, design: _Design, rows: slice) -> _Sums:
+def _sums(pairs: Sequence[Pair], basis: Basis, design: _Design) -> list[np.ndarray]:
+    # One stretch of rows at a time, so that nothing as long as the table is built.
+    parts = [_sums_over(rows, pairs, basis, design) for rows in chunks(basis.n)]
+    return [reduce(np.add, part) for part in zip(*parts, strict=True)]
+
+
+def _sums_over(rows: slice, pairs: Sequence[Pair], basis: Basis, design: _Design) -> _Sums:
     linear = basis.functions[: basis.rungs[0], rows]
     of_z = _functions_of_z(basis, design, rows)
     squared = of_z * of_z
@@ -157,7 +164,7 @@ def _sums(pairs: Sequence[Pair], basis: Basis, design: _Design, rows: slice) -> 
     odd = np.array([x.features[ODD, rows] * y.features[ODD, rows] for x, y in pairs])
     every = ones(linear.shape[1])
     return _Sums(
-        squared.dot(every),
+        squared.dot(every)[None].repeat(len(pairs), axis=0),
         profile.dot(every),
         inner(profile, squared),
         inner(odd, of_z[N_KERNELS:]),

@@ -50,8 +50,7 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     """
     fit = GrowingFit(basis, targets)
     add_jumps(fit)
-    if basis.layout.strata is not None:
-        commonest = np.arange(min(basis.layout.strata.max(), fit.room // 2))
+    if len(commonest := np.arange(min(basis.layout.strata.max(), fit.room // 2))):
         fit.offer((basis.layout.strata == commonest[:, None]).astype(np.float32), KEEP)
     # A wave along one column comes first, or planes would take it for many steps.
     wavy: list[Support] = [(i,) for i, z in enumerate(fit.columns) if fit.drift(z.order) > DRIFT]

@@ -5,10 +5,12 @@ along that shape sees what a whole group would, on one degree of freedom. The ch
 regressions' coefficients alone. It never sees a product of residuals, so it costs no level.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from akci.stats.basis import Basis
-from akci.stats.products import gram, inner, short_product
+from akci.stats.products import gram
+from akci.stats.stack import Stack
 
 # The features of a value are close to collinear.
 _RIDGE = 0.05
@@ -16,7 +18,7 @@ _RIDGE = 0.05
 _LEAST_WEIGHT = 0.01
 
 
-def guides(values: np.ndarray, basis: Basis) -> tuple[np.ndarray, np.ndarray]:
+def guides(values: np.ndarray, stack: Stack) -> tuple[np.ndarray, np.ndarray]:
     """Regress between `values` (blocks, features, rows) and the basis, in both directions.
 
     Returns the weights with which the features predict each basis function, (blocks, features,
@@ -24,7 +26,7 @@ def guides(values: np.ndarray, basis: Basis) -> tuple[np.ndarray, np.ndarray]:
     constant.
     """
     count, width, n = values.shape
-    coefficients = inner(values.reshape(-1, n), basis.functions).reshape(count, width, -1)
+    coefficients = stack.coefficients(values.reshape(-1, n)).reshape(count, width, -1)
     means = coefficients[..., :1].astype(float)
     covariance = (np.array([gram(v) for v in values]) - means * means.mT) / n
     variances = covariance.reshape(count, -1)[:, :: width + 1]
@@ -33,8 +35,8 @@ def guides(values: np.ndarray, basis: Basis) -> tuple[np.ndarray, np.ndarray]:
     return np.linalg.inv(covariance).astype(np.float32) @ coefficients, coefficients[:, 0]
 
 
-def guided_weights(guide: np.ndarray, partner_mean: np.ndarray) -> np.ndarray:
-    """Each feature's weight, at most 1 in size, along the last axis."""
-    weights = short_product(guide, partner_mean[..., None])[..., 0]
-    largest = np.abs(weights).max(axis=-1, keepdims=True)
+def guided_weights(sides: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """For each guide and its partner's mean, the features' weights, which are at most 1 in size."""
+    weights = np.array([np.vecdot(guide, partner_mean) for guide, partner_mean in sides])
+    largest = np.abs(weights).max(axis=1, keepdims=True)
     return weights * (largest > _LEAST_WEIGHT) / np.maximum(largest, _LEAST_WEIGHT)

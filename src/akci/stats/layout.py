@@ -36,6 +36,10 @@ class Layout:
         return sum(column.nbytes for column in self.columns) + 8 * self.n * walks
 
     @cached_property
+    def n_continuous(self) -> int:
+        return sum(not column.discrete for column in self.columns)
+
+    @cached_property
     def curve(self) -> np.ndarray:
         """The rows along a Z-order curve, on which neighbours have similar values of Z."""
         if len(self.columns) == 1:
@@ -70,14 +74,13 @@ class Layout:
         return Neighbours(self.columns, curve, self.minor_axis, sample)
 
     @cached_property
-    def strata(self) -> np.ndarray | None:
-        """Each row's combination of the discrete columns, if any, numbered from the commonest."""
-        strata = None
+    def strata(self) -> np.ndarray:
+        """Each row's combination of the discrete columns, numbered from the commonest."""
+        strata = np.zeros(self.n, np.intp)
         for column in self.columns:
             if column.discrete:
-                keys = column.levels if strata is None else strata * column.n_levels + column.levels
-                ranks = np.argsort(np.argsort(-np.bincount(keys), kind="stable"))
-                strata = ranks[keys]
+                keys = strata * column.n_levels + column.levels
+                strata = np.argsort(np.argsort(-np.bincount(keys), kind="stable"))[keys]
         return strata
 
     @cached_property

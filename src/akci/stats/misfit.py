@@ -5,7 +5,6 @@ with similar Z, so it shows as a correlation between neighbours.
 """
 
 from collections.abc import Sequence
-from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from akci.stats.features import GUIDED
 from akci.stats.grid import Grid, Pair, feature
 from akci.stats.layout import RUN, cut_into_runs
 from akci.stats.products import ones, short_product
+from akci.stats.stack import by_basis
 
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
 # time, so the bar is low. It rises with the walks tried, and for a misfit that hides dependence.
@@ -28,55 +28,69 @@ _HIDDEN_CORRELATION = 0.06
 _PROBED_CORRELATION = 0.3
 
 
+class Signs(NamedTuple):
+    """What neighbours show in each of some witnesses.
+
+    Attributes:
+        clarity: The standard errors by which they agree, less an allowance for the walks tried.
+        bias: What that puts into the witness, in its standard errors.
+        noise: The error of `bias`, which is never less than this.
+        cramped: Both regressions ran out of terms.
+    """
+
+    clarity: np.ndarray
+    bias: np.ndarray
+    noise: np.ndarray
+    cramped: np.ndarray
+    n: np.ndarray
+    width: int
+    grown: bool
+
+    def possible_bias(self, bar: float = VISIBLE) -> np.ndarray:
+        """The standard errors that a shared misfit could explain, or 0 where none shows."""
+        # On few rows a misfit can matter before it shows, so running out of terms is sign enough.
+        visible = (self.clarity > bar) | self.cramped
+        if not visible.any():
+            return np.zeros(len(visible))
+        # A gross misfit means that the basis is of the wrong kind, and much is finer than a run.
+        bias = self.bias + 2 * np.maximum(self.bias - np.maximum(0.06 * self.n**0.5, 2), 0)
+        hidden = _HIDDEN_CORRELATION * self.n**0.5 * self.cramped * (not self.grown)
+        return visible * np.maximum(bias + self._unseen(), hidden)
+
+    def _unseen(self) -> np.ndarray:
+        """What may lie behind the bias that shows, as on simulated nulls.
+
+        Neighbours are further apart in more dimensions and on fewer rows. And no walk follows an
+        oblique misfit, so one that is beyond doubt may be several times larger again.
+        """
+        sparseness = 1000 / self.n
+        multiple = min(self.width, 5) ** 3 / 15 * np.maximum(sparseness, sparseness**0.25)
+        certain = np.maximum(self.bias - 2.5 * self.noise, 0) * (self.width > 1)
+        return multiple * (self.bias - self.noise) + (multiple + 3) * certain
+
+
 def possible_bias(
     pairs: Sequence[Pair],
     grid: Grid,
     features: np.ndarray,
-    basis: Basis,
+    bases: Sequence[Basis],
     wanted: np.ndarray,
-    bar: float = VISIBLE,
 ) -> np.ndarray:
-    """How many standard errors of each pair's witness a shared misfit could explain.
-
-    `features`, of shape (pairs, 2), picks the witness. The result is 0 where no misfit shows, and
-    where the mask `wanted` is false.
-    """
+    """`Signs.possible_bias` for the pairs in the mask `wanted`, and 0 for the others."""
     found = np.zeros(len(pairs))
-    places = wanted.nonzero()[0]
-    if not basis.columns or not len(places):
-        return found
-    visible, bias, noise = signs_of_misfit(pairs, grid, features, basis, places, bar)
-    # On few rows a misfit can matter before it shows, so running out of terms is sign enough.
-    cramped = np.array([pairs[i][0].cramped and pairs[i][1].cramped for i in places.tolist()])
-    if (visible := visible | cramped).any():
-        bias = _with_fine_part(bias, basis.n) + _unseen(basis, bias, noise)
-        hidden = _HIDDEN_CORRELATION * basis.n**0.5 * (basis.trusted is None)
-        found[places] = visible * np.maximum(bias, hidden * cramped)
+    if bases[0].columns and (places := wanted.nonzero()[0].tolist()):
+        pairs, bases = [pairs[i] for i in places], [bases[i] for i in places]
+        signs = signs_of_misfit(pairs, grid.take(places), features[places], bases)
+        found[places] = signs.possible_bias()
     return found
 
 
-class Signs(NamedTuple):
-    """For each of some witnesses, whether a misfit is `visible`, and the `bias` that shows.
-
-    That is in the witness's standard errors, and never less than its own error, the `noise`.
-    """
-
-    visible: np.ndarray
-    bias: np.ndarray
-    noise: np.ndarray
-
-
 def signs_of_misfit(
-    pairs: Sequence[Pair],
-    grid: Grid,
-    features: np.ndarray,
-    basis: Basis,
-    places: np.ndarray,
-    bar: float = VISIBLE,
+    pairs: Sequence[Pair], grid: Grid, features: np.ndarray, bases: Sequence[Basis]
 ) -> Signs:
-    """What neighbours show in the witnesses of the pairs at `places`."""
-    pairs, features = [pairs[i] for i in places.tolist()], features[places]
-    chosen = places, features[:, 0], features[:, 1], None
+    """`features`, of shape (pairs, 2), picks each witness. The `bases` have one width."""
+    width = len(bases[0].columns)
+    chosen = np.arange(len(pairs)), *features.T
     total, square = grid.totals[chosen], grid.squares[chosen] + 1e-30
     # Only a guided feature depends on the partner. The others serve several pairs.
     sides = [
@@ -84,49 +98,52 @@ def signs_of_misfit(
         for (x, y), (i, j) in zip(pairs, features.tolist(), strict=True)
     ]
     rows = {side: feature(*side) for side in set().union(*sides)}
-    sums = {side: _run_totals(row, basis.layout.runs) for side, row in rows.items()}
-    short = np.array([(sums[x], sums[y]) for x, y in sides])
-    shares = np.array([x.share for x, _ in pairs])
-    neighbours = np.sqrt((np.array([[RUN], [RUN * _runs_in_long(basis.n)]]) - 1) * shares)
-    along, against = _agreement(short, total, square, basis.n) / neighbours
+    walks = [len(basis.layout.runs) for basis in bases]
+    # Products of the sums over short and over long runs. The last walk follows a pair's own fit.
+    products = total[:, None, None] + np.zeros((2, max(walks) + 1), np.float32)
+    for basis, at in by_basis(bases):
+        runs = basis.layout.runs
+        sums = {side: _run_totals(rows[side], runs) for side in set().union(*sides[at])}
+        short = np.array([(sums[x], sums[y]) for x, y in sides[at]])
+        _multiply_runs(short, basis.n, out=products[at, :, : len(runs)])
+    lengths = np.array([(RUN, RUN * _runs_in_long(basis.n)) for basis in bases])
+    neighbours = np.sqrt((lengths - 1) * [[x.share] for x, _ in pairs])
+    unit = (np.sign(total) / np.sqrt(square))[:, None] / neighbours
+    allowance = np.log(walks) / 4
 
-    def shows() -> np.ndarray:
-        return np.maximum(along, against - 1).max(axis=0) > bar + log(len(basis.layout.runs)) / 4
+    def agreement() -> tuple[np.ndarray, np.ndarray]:
+        """The most with the witness, in short and long runs, and the clarity of either sign."""
+        scores = (products - total[:, None, None]) * unit[..., None]
+        along = scores.max(axis=2)
+        return along, np.maximum(along, -1 - scores.min(axis=2)).max(axis=1) - allowance
 
+    along, clarity = agreement()
+    squared_score = total**2 / square
     # The walk along a pair's own fit has to be sorted for it, so only doubtful pairs get one.
-    weak = total[:, 0] ** 2 < (_CLOSE_LOOK * len(basis.columns)) ** 2 * square[:, 0]
-    if len(basis.columns) > 1 and len(close := np.flatnonzero(weak | shows())):
-        short = np.array(
-            [
-                [_run_totals(rows[side], runs) for side in sides[k]]
-                for k in close.tolist()
-                for runs in [_runs_along_fit(pairs[k][0].target, basis)]
-            ]
-        )
-        own = _agreement(short, total[close], square[close], basis.n) / neighbours[:, close]
-        along[:, close], against[:, close] = np.maximum(own, [along[:, close], against[:, close]])
+    doubtful = (squared_score < (_CLOSE_LOOK * width) ** 2) | (clarity > VISIBLE)
+    if width > 1 and doubtful.any():
+        for k in doubtful.nonzero()[0].tolist():
+            runs = _runs_along_fit(pairs[k][0].target, bases[k])
+            short = np.array([[_run_totals(rows[side], runs) for side in sides[k]]])
+            _multiply_runs(short, bases[k].n, out=products[k : k + 1, :, -1:])
+        along, clarity = agreement()
 
-    visible, noise = shows(), 1 / neighbours[0]
-    bias = np.maximum((along / neighbours).max(axis=0), noise)
-    if sum(not column.discrete for column in basis.columns) > 1:
-        gross = total[:, 0] ** 2 > _PROBED_CORRELATION**2 * basis.n * square[:, 0]
-        for k in np.flatnonzero(gross).tolist():
-            x, y = sides[k]
-            if shared := basis.layout.probes.plain_sum(rows[x], rows[y], total[k, 0]):
-                visible[k], bias[k] = True, max(bias[k], shared / square[k, 0] ** 0.5)
-    return Signs(visible, bias, noise)
+    noise = 1 / neighbours[:, 0]
+    bias = np.maximum((along / neighbours).max(axis=1), noise)
+    for k in (squared_score > _PROBED_CORRELATION**2 * grid.n).nonzero()[0].tolist():
+        (x, y), layout = sides[k], bases[k].layout
+        if layout.n_continuous > 1 and (
+            shared := layout.probes.plain_sum(rows[x], rows[y], total[k])
+        ):
+            clarity[k], bias[k] = np.inf, max(bias[k], shared / square[k] ** 0.5)
+    cramped = np.array([x.cramped and y.cramped for x, y in pairs])
+    return Signs(clarity, bias, noise, cramped, grid.n, width, bases[0].trusted is not None)
 
 
-def _agreement(short: np.ndarray, total: np.ndarray, square: np.ndarray, n: int) -> np.ndarray:
-    """The most that neighbours along any walk agree with each witness, and the most against it.
-
-    `short` holds sums over runs, as (pairs, 2, walks, runs). The result is in the witness's
-    standard errors, with shape (with and against, short and long runs, pairs).
-    """
-    runs = short, run_sums(short, _runs_in_long(n))
-    agreement = np.array([np.vecdot(sums[:, 0], sums[:, 1]) for sums in runs])
-    signs = (agreement - total) * (np.sign(total) / np.sqrt(square))
-    return np.array([signs.max(axis=2), -signs.min(axis=2)])
+def _multiply_runs(short: np.ndarray, n: int, out: np.ndarray) -> None:
+    """From sums over runs, (pairs, 2, walks, runs), to (pairs, short and long runs, walks)."""
+    for length, sums in enumerate((short, run_sums(short, _runs_in_long(n)))):
+        np.vecdot(sums[:, 0], sums[:, 1], out=out[:, length])
 
 
 def _runs_in_long(n: int) -> int:
@@ -146,25 +163,6 @@ def _runs_along_fit(target: np.ndarray, basis: Basis) -> np.ndarray:
     """
     functions = basis.functions[1 : basis.rungs[-1]]
     return cut_into_runs(functions.dot(target).dot(functions).argsort())[None]
-
-
-def _with_fine_part(bias: np.ndarray, n: int) -> np.ndarray:
-    """A gross misfit means that the basis is of the wrong kind, and much is finer than a run."""
-    gross = max(0.06 * n**0.5, 2)
-    return bias + 2 * np.maximum(bias - gross, 0)
-
-
-def _unseen(basis: Basis, bias: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """What may lie behind a `bias` that shows with an error of `noise`, as on simulated nulls.
-
-    Neighbours are further apart in more dimensions and on fewer rows. And no walk follows an
-    oblique misfit, so one that is beyond doubt may be several times larger again.
-    """
-    width = min(len(basis.columns), 5)
-    sparseness = 1000 / basis.n
-    multiple = width**3 / 15 * max(sparseness, sparseness**0.25)
-    certain = np.maximum(bias - 2.5 * noise, 0) * (width > 1)
-    return multiple * (bias - noise) + (multiple + 3) * certain
 
 
 class Walk(NamedTuple):

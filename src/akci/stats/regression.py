@@ -7,8 +7,8 @@ import numpy as np
 
 from akci.stats.basis import Basis, orthonormalised
 from akci.stats.column import wave_angle
-from akci.stats.gaps import Complete
-from akci.stats.products import combine, inner, remove, row_means
+from akci.stats.products import inner, remove, row_means
+from akci.stats.stack import Stack
 
 # Terms cost a share terms/rows of the power, so this many rows a term are as good as free.
 _ROWS_PER_FREE_TERM = 40
@@ -30,41 +30,41 @@ class Fit(NamedTuple):
     cramped: np.ndarray
 
 
-def regress(
-    basis: Basis, targets: np.ndarray, complete: Complete | None = None, *, together: int = 1
-) -> Fit:
+def regress(stack: Stack, targets: np.ndarray, *, together: int = 1) -> Fit:
     """Fit each row of `targets` on the rungs up to the last one that it needs.
 
-    The residuals overwrite `targets`. With `complete`, each is fitted on every rung and on its own
-    rows, and is left 0 on the others. Each run of `together` targets shares its rungs.
+    The residuals overwrite `targets`. Each run of `together` targets shares its rungs. A target
+    with incomplete rows is fitted on every rung, and is left 0 on those rows.
     """
-    functions = basis.functions
-    coefficients = inner(targets if complete is None else targets * complete.rows, functions)
-    sizes = np.full(len(targets), len(functions))
+    sizes = np.full(len(targets), stack.size)
     cramped = np.zeros(len(targets), bool)
-    if complete is not None:
-        coefficients = (complete.inverses @ coefficients[..., None])[..., 0].astype(np.float32)
-        cramped = sizes * _ROWS_PER_FREE_TERM > complete.shares * basis.n
-    elif basis.trusted is None and len(functions) * _ROWS_PER_FREE_TERM > basis.n:
-        sizes = _terms_needed(basis, coefficients, np.vecdot(targets, targets))
+    if complete := stack.complete:
+        by_variable = targets.reshape(len(complete.rows), -1, stack.n)
+        by_variable *= complete.rows[:, None]
+        sums = stack.coefficients(targets).reshape(len(by_variable), -1, stack.size)
+        stack.remove((sums @ complete.inverses).reshape(-1, stack.size).astype(np.float32), targets)
+        by_variable *= complete.rows[:, None]
+        shares = complete.shares.repeat(by_variable.shape[1])
+        return Fit(targets, sizes, sizes * _ROWS_PER_FREE_TERM > shares * stack.n)
+    coefficients = stack.coefficients(targets)
+    if stack.trusted is None and stack.size * _ROWS_PER_FREE_TERM > stack.n:
+        sizes = _terms_needed(stack, coefficients, np.vecdot(targets, targets))
         if together > 1:
             sizes = sizes.reshape(-1, together).max(axis=1).repeat(together)
-        coefficients *= np.arange(len(functions)) < sizes[:, None]
-        costly = sizes * _ROWS_PER_FREE_TERM > 2 * basis.n
-        cramped = (sizes > basis.rungs[0]) & (costly | (sizes == len(functions)))
-    residuals = remove(coefficients, functions, targets)
-    if complete is not None:
-        residuals *= complete.rows
-    return Fit(residuals, sizes, cramped)
+        coefficients *= np.arange(stack.size) < sizes[:, None]
+        costly = sizes * _ROWS_PER_FREE_TERM > 2 * stack.n
+        cramped = (sizes > stack.rungs[0]) & (costly | (sizes == stack.size))
+    stack.remove(coefficients, targets)
+    return Fit(targets, sizes, cramped)
 
 
-def _terms_needed(basis: Basis, coefficients: np.ndarray, total: np.ndarray) -> np.ndarray:
+def _terms_needed(stack: Stack, coefficients: np.ndarray, total: np.ndarray) -> np.ndarray:
     explained = coefficients**2
-    noise = (total - explained.sum(axis=1)) / (basis.n - explained.shape[1])
-    sizes = np.full(len(total), basis.rungs[0])
-    for start, stop in pairwise(basis.rungs):
+    noise = (total - explained.sum(axis=1)) / (stack.n - stack.size)
+    sizes = np.full(len(total), stack.rungs[0])
+    for start, stop in pairwise(stack.rungs):
         bar = stop - start + _KEEP_RUNG * np.sqrt(2 * (stop - start))
-        free = stop * _ROWS_PER_FREE_TERM <= basis.n
+        free = stop * _ROWS_PER_FREE_TERM <= stack.n
         sizes[free | (explained[:, start:stop].sum(axis=1) > bar * noise)] = stop
     return sizes
 
@@ -90,7 +90,7 @@ def remove_link(basis: Basis, features: np.ndarray) -> bool:
     return bool(coefficients[0].dot(coefficients[0]) > _BENDS * max(1 - explained, 1e-6))
 
 
-def noise_scale(basis: Basis, residuals: np.ndarray) -> np.ndarray:
+def noise_scale(stack: Stack, residuals: np.ndarray) -> np.ndarray:
     """Each residual's standard deviation as a function of Z, with the shape of `residuals`.
 
     It only weights the rows, so an error in it costs power and never level. That is why this
@@ -98,16 +98,16 @@ def noise_scale(basis: Basis, residuals: np.ndarray) -> np.ndarray:
     """
     size = np.abs(residuals)
     logs = np.log(size + (0.5 * row_means(size) + np.float32(1e-12)))
-    rungs = basis.rungs[:2]
-    coefficients = inner(logs, basis.functions[: rungs[-1]])
-    noise = (np.vecdot(logs, logs) - coefficients[:, 0] ** 2) / basis.n
+    rungs = stack.rungs[:2]
+    coefficients = stack.coefficients(logs, rungs[-1])
+    noise = (np.vecdot(logs, logs) - coefficients[:, 0] ** 2) / stack.n
     coefficients[:, 0] = 0
     for start, stop in pairwise((1, *rungs)):
         rung = coefficients[:, start:stop]
         chance = (2 * (stop - start) + 2) * noise
         rung *= np.maximum(1 - chance / (np.vecdot(rung, rung) + 1e-30), 0)[:, None]
     # The offset flattens the logarithm. Restoring its slope in full (1.7) costs power in trials.
-    scale = combine(1.4 * coefficients, basis.functions[: rungs[-1]])
+    scale = stack.fitted(1.4 * coefficients)
     np.exp(scale.clip(-1.5, 2), out=scale)
     scale *= 1.25 * row_means(size / scale) + np.float32(1e-12)
     return scale

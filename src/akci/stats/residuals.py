@@ -7,11 +7,9 @@ They serve every partner, on either side of a question, which is what makes them
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import count
 
 import numpy as np
 
-from akci.stats.basis import Basis
 from akci.stats.column import Column
 from akci.stats.features import (
     BOUNDED,
@@ -28,10 +26,10 @@ from akci.stats.features import (
     noise_features,
     tied_features,
 )
-from akci.stats.gaps import Complete
 from akci.stats.guide import guides
-from akci.stats.products import chunks, gram, inner, row_means
+from akci.stats.products import chunks, gram, row_means
 from akci.stats.regression import noise_scale, regress, remove_link
+from akci.stats.stack import Stack
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
 DETERMINED = 1e-9
@@ -78,18 +76,15 @@ class Block:
         return rows * self.target.nbytes
 
 
-def residual_blocks(
-    columns: Sequence[Column], basis: Basis, *, quick: bool, complete: Complete | None = None
-) -> list[list[Block]]:
-    """The blocks of each column, from a few matrix products that they all share.
+def residual_blocks(columns: Sequence[Column], stack: Stack, *, quick: bool) -> list[list[Block]]:
+    """The blocks of each column on its basis in the `stack`.
 
-    `quick` blocks hold only the first features, and only they can keep to `complete` rows.
+    `quick` blocks hold only the first features, and only they can have incomplete rows.
     """
     width = N_QUICK if quick else N_FEATURES
     blocks: list[list[Block]] = [[] for _ in columns]
     if owners := [i for i, column in enumerate(columns) if not column.has_ties]:
-        own = [columns[i] for i in owners]
-        found = _continuous_blocks(own, basis, width, complete and complete.take(owners))
+        found = _continuous_blocks([columns[i] for i in owners], stack.take(owners), width)
         for i, block in zip(owners, found, strict=True):
             blocks[i].append(block)
     if tied := [
@@ -97,7 +92,7 @@ def residual_blocks(
     ]:
         owners, features = [i for i, _ in tied], np.array([part for _, part in tied])
         own, values = [columns[i] for i in owners], None if quick else features[:, OF_VALUE]
-        found = _finish(own, features, values, basis, complete and complete.take(owners))
+        found = _finish(own, features, values, stack.take(owners))
         for i, block in zip(owners, found, strict=True):
             blocks[i].append(block)
     for parts in blocks:
@@ -107,54 +102,51 @@ def residual_blocks(
     return blocks
 
 
-def _continuous_blocks(
-    columns: Sequence[Column], basis: Basis, width: int, complete: Complete | None
-) -> list[Block]:
+def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> list[Block]:
     """Features of each column's residual, valid since X ⟂ Y | Z iff X - f(Z) ⟂ Y - g(Z) | Z."""
-    candidates = np.array([c.raw for c in columns] + [c.scaled for c in columns if c.rescaled])
-    owners = [*range(len(columns)), *(i for i, c in enumerate(columns) if c.rescaled)]
-    fit = regress(basis, candidates.copy(), complete and complete.take(owners))
-    extra = count(len(columns))
-    scaled = np.array([next(extra) if c.rescaled else i for i, c in enumerate(columns)])
-    chosen = _likelier_scale(columns, fit.residuals, scaled)
+    scales = [(c.raw, c.scaled) if c.rescaled else (c.raw,) for c in columns]
+    candidates = np.array([values for both in scales for values in both])
+    owners = [i for i, both in enumerate(scales) for _ in both]
+    fit = regress(stack.take(owners), candidates.copy())
+    raw, scaled = np.searchsorted(owners, np.arange(len(columns)) + [[0], [1]]) - [[0], [1]]
+    chosen = _likelier_scale(columns, fit.residuals, raw, scaled)
     targets, residuals = candidates[chosen], fit.residuals[chosen]
 
-    features = np.empty((len(columns), width, basis.n), np.float32)
+    features = np.empty((len(columns), width, stack.n), np.float32)
     # Normal scores tame heavy tails, but they bend a close fit on the raw scale out of additivity.
-    left = np.vecdot(fit.residuals, fit.residuals) / basis.n
-    loose = left[scaled] > _LOOSE_FIT * (complete.shares if complete else 1)
+    left = np.vecdot(fit.residuals, fit.residuals) / stack.n
+    loose = left[scaled] > _LOOSE_FIT * (stack.complete.shares if stack.complete else 1)
     tame = np.where(loose, scaled, chosen)
     features[:, LINE] = fit.residuals[tame]
     # The square of the value, less that of its fit.
     features[:, SQUARE] = features[:, LINE] * (2 * candidates[tame] - features[:, LINE])
     values = None
     if width > N_QUICK:
-        scale = noise_scale(basis, residuals)
+        scale = noise_scale(stack, residuals)
         noise_features(residuals / scale, out=features[:, ODD : EVEN + 1])
-        is_raw = (chosen < len(columns)).tolist()
-        locations = np.array([c.locations(raw=raw) for c, raw in zip(columns, is_raw, strict=True)])
+        is_raw = (chosen == raw).tolist()
+        locations = np.array([c.locations(raw=own) for c, own in zip(columns, is_raw, strict=True)])
         # When Z explains much of a variable, a kernel of its value is too sharp a function of Z
         # for the basis. Its average over the noise around the fit takes most of that out first.
-        values = np.empty((len(columns), len(OF_VALUE), basis.n), np.float32)
+        values = np.empty((len(columns), len(OF_VALUE), stack.n), np.float32)
         values[:, 0] = candidates[tame]
         np.square(values[:, 0], out=values[:, 1])
-        for rows in chunks(basis.n):
+        for rows in chunks(stack.n):
             values[:, 2:, rows] = sharp = kernels(targets[:, rows], locations)
             blurred = kernels(targets[:, rows] - residuals[:, rows], locations, scale[:, rows])
             np.subtract(sharp, blurred, out=features[:, -N_KERNELS:, rows])
     features[left[chosen] < DETERMINED] = 0
     mean_fit = targets, fit.sizes[chosen], fit.cramped[chosen]
-    return _finish(columns, features, values, basis, complete, mean_fit)
+    return _finish(columns, features, values, stack, mean_fit)
 
 
 def _likelier_scale(
-    columns: Sequence[Column], residuals: np.ndarray, scaled: np.ndarray
+    columns: Sequence[Column], residuals: np.ndarray, raw: np.ndarray, scaled: np.ndarray
 ) -> np.ndarray:
-    """For each column, the row of its raw or its `scaled` residual: where the noise is additive.
+    """For each column, the row of its `raw` or its `scaled` residual: where the noise is additive.
 
     The choice is by Laplace likelihood, which heavy-tailed noise does not mislead.
     """
-    raw = np.arange(len(columns))
     if len(residuals) == len(columns):
         return raw
     loss = np.log(row_means(np.abs(residuals))[:, 0] + 1e-30)
@@ -165,8 +157,7 @@ def _finish(
     columns: Sequence[Column],
     features: np.ndarray,
     values: np.ndarray | None,
-    basis: Basis,
-    complete: Complete | None,
+    stack: Stack,
     mean_fit: tuple[np.ndarray, ...] | None = None,
 ) -> list[Block]:
     """Regress `features` (blocks, features, rows) on the basis, and scale what is left.
@@ -179,34 +170,32 @@ def _finish(
     if mean_fit is None and values is not None:
         for i, column in enumerate(columns):
             if not column.categorical:
-                bent[i] = remove_link(basis, features[i])
-    if basis.trusted is not None:
-        features -= features @ (basis.trusted / (basis.trusted.sum() + 1e-30))[:, None]
-        features *= basis.trusted
-    owners = np.arange(len(columns)).repeat(features.shape[1])
+                bent[i] = remove_link(stack.bases[i], features[i])
+    if stack.trusted is not None:
+        features -= features @ (stack.trusted / (stack.trusted.sum() + 1e-30))[:, None]
+        features *= stack.trusted
     before = np.vecdot(features, features)
     # Z may fix a sum of a tied column's levels. Unequal fits would leave a function of Z in it.
     together = features.shape[1] if mean_fit is None else 1
-    fit = regress(
-        basis, features.reshape(-1, basis.n), complete and complete.take(owners), together=together
-    )
+    fit = regress(stack, features.reshape(-1, stack.n), together=together)
     sizes, cramped = mean_fit[1:] if mean_fit else (fit.sizes[:: features.shape[1]], bent)
     left = fit.residuals.reshape(features.shape)
-    if basis.trusted is not None:
-        left *= basis.trusted
+    if stack.trusted is not None:
+        left *= stack.trusted
     variance = np.vecdot(left, left)
-    units = (variance > DETERMINED * before) / np.sqrt(variance / basis.n + 1e-30)
+    units = (variance > DETERMINED * before) / np.sqrt(variance / stack.n + 1e-30)
     left *= units[..., None]
-    linear = basis.functions[: basis.rungs[0]]
-    variances = reduce(
-        np.add, (inner(np.square(fit.residuals[:, c]), linear[:, c]) for c in chunks(basis.n))
-    ).reshape(*units.shape, -1)
-    guide = np.zeros((*units.shape, 0 if values is None else len(basis.functions)), np.float32)
+    parts = (
+        stack.coefficients(np.square(fit.residuals[:, rows]), stack.rungs[0], rows)
+        for rows in chunks(stack.n)
+    )
+    variances = reduce(np.add, parts).reshape(*units.shape, -1)
+    guide = np.zeros((*units.shape, 0 if values is None else stack.size), np.float32)
     mean = directions = guide[:, 0]
     if values is not None:
-        directions = main_directions(np.array([gram(b[BOUNDED]) for b in left]) / basis.n)
-        guide[:, OF_VALUE], mean = guides(values, basis)
-        guide *= (units * variance / basis.n)[..., None]
+        directions = main_directions(np.array([gram(b[BOUNDED]) for b in left]) / stack.n)
+        guide[:, OF_VALUE], mean = guides(values, stack)
+        guide *= (units * variance / stack.n)[..., None]
         # A term that the regression left out is still in the residuals, and would lean the witness.
         mean = mean * (np.arange(mean.shape[1]) < sizes[:, None])
     # Each block gets arrays of its own, so that a cached one does not keep its whole batch alive.
@@ -217,7 +206,7 @@ def _finish(
             targets[i].copy(),
             int(sizes[i]),
             bool(cramped[i]),
-            complete.shares[i] if complete else 1.0,
+            stack.complete.shares[i] if stack.complete else 1.0,
             variances[i],
             guide[i],
             mean[i],

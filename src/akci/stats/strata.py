@@ -16,6 +16,7 @@ from akci.stats.column import Column
 from akci.stats.features import N_KERNELS, ODD
 from akci.stats.grid import Grid, Pair
 from akci.stats.residuals import Block
+from akci.stats.stack import by_basis
 
 _MIN_ROWS = 10
 _MAX_STRATA = 64
@@ -33,33 +34,41 @@ class _Whitened(NamedTuple):
 
 
 def stratified_statistics(
-    pairs: Sequence[Pair], grid: Grid, basis: Basis
+    pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pair's χ² statistic and its degrees of freedom, which are 0 if it has none."""
     found = np.zeros((len(pairs), 2))
-    wanted = [
-        i
-        for i, (x, y) in enumerate(pairs)
-        if basis.layout.strata is not None or x.all_levels is not None or y.all_levels is not None
-    ]
-    strata = np.zeros(basis.n, int) if basis.layout.strata is None else basis.layout.strata
-    sizes = np.bincount(strata)[:_MAX_STRATA] if wanted else np.zeros(0, int)
-    sizes = sizes[sizes >= _MIN_ROWS]
-    if len(sizes):
-        edges = np.append(0, sizes.cumsum())
-        rows = np.argsort(np.minimum(strata, _MAX_STRATA).astype(np.uint8), kind="stable")
-        blocks = {block.column: block for i in wanted for block in pairs[i]}
-        whitened = {c: _whitened(block, rows[: edges[-1]], edges) for c, block in blocks.items()}
-        unequal_noise = not all(column.discrete for column in basis.columns)
-        known: dict[tuple[Column, Column], tuple[float, float]] = {}
-        for i in wanted:
-            x, y = (block.column for block in pairs[i])
-            if (x, y) not in known:
-                known[x, y] = _chi_squared(whitened[x], whitened[y], edges, unequal_noise)
-            found[i] = known[x, y]
-        if unequal_noise:
-            found[:, 0] *= grid.unspent
+    for basis, at in by_basis(bases):
+        has_strata = any(column.discrete for column in basis.columns)
+        if wanted := [
+            i
+            for i, (x, y) in enumerate(pairs[at], at.start)
+            if has_strata or x.all_levels is not None or y.all_levels is not None
+        ]:
+            found[wanted] = _in_strata([pairs[i] for i in wanted], grid.unspent[wanted], basis)
     return found[:, 0], found[:, 1]
+
+
+def _in_strata(pairs: Sequence[Pair], unspent: np.ndarray, basis: Basis) -> np.ndarray:
+    strata = basis.layout.strata
+    sizes = np.bincount(strata)[:_MAX_STRATA]
+    if not len(sizes := sizes[sizes >= _MIN_ROWS]):
+        return np.zeros(2)
+    edges = np.append(0, sizes.cumsum())
+    rows = np.argsort(np.minimum(strata, _MAX_STRATA).astype(np.uint8), kind="stable")
+    blocks = {block.column: block for pair in pairs for block in pair}
+    whitened = {c: _whitened(block, rows[: edges[-1]], edges) for c, block in blocks.items()}
+    unequal_noise = not all(column.discrete for column in basis.columns)
+    # The blocks of a category share one statistic.
+    columns = [(x.column, y.column) for x, y in pairs]
+    known = {
+        (x, y): _chi_squared(whitened[x], whitened[y], edges, unequal_noise)
+        for x, y in set(columns)
+    }
+    found = np.array([known[both] for both in columns])
+    if unequal_noise:
+        found[:, 0] *= unspent
+    return found
 
 
 def _whitened(block: Block, rows: np.ndarray, edges: np.ndarray) -> _Whitened:
