@@ -5,8 +5,8 @@
 
 import traceback
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, Self
 
 import networkx as nx
@@ -17,10 +17,9 @@ from akci.errors import InputError, TooFewRowsError
 from akci.graphs.marks import as_graph
 from akci.oracle import MIN_ROWS, Oracle
 from akci.tables.table import as_table
+from akci_adapters._lookahead import Lookahead
 
 __all__ = ["AKCI", "to_networkx"]
-
-Pair = tuple[int, int]
 
 
 class AKCI(CIT_Base):
@@ -57,16 +56,19 @@ class AKCI(CIT_Base):
         # CIT_Base.__init__ is left out. It only sets up the file cache, and prints the array.
         self.data, self.oracle = data, oracle
         self.sample_size, self.num_features = oracle.table.n_rows, len(oracle.table.names)
-        self._lookahead = _Lookahead() if oracle.settings["variant"] == "default" else None
+        batched = oracle.settings["variant"] == "default"
+        self._lookahead = Lookahead(self.num_features, oracle.sets_at_once) if batched else None
 
     def __call__(self, X: Any, Y: Any, condition_set: Iterable[int] | None = None) -> float:
-        given = [] if condition_set is None else sorted({int(z) for z in condition_set})
+        given = () if condition_set is None else tuple(sorted({int(z) for z in condition_set}))
         if isinstance(X, Iterable) or isinstance(Y, Iterable):
             return self._ask(np.atleast_1d(X), np.atleast_1d(Y), given)
         pair = int(X), int(Y)
         answer = self.oracle.recall(pair, given)
         if answer is None and self._lookahead and (more := self._lookahead.after(pair, given)):
-            self.oracle.test_pairs(more, given)
+            # A column that cannot be tested is reported when the caller asks about it.
+            with suppress(InputError):
+                self.oracle.test_many(more)
         pvalue = answer.pvalue if answer else self._ask(pair[:1], pair[1:], given)
         if self._lookahead:
             self._lookahead.record(pair, given, pvalue)
@@ -87,48 +89,6 @@ class AKCI(CIT_Base):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         # pc copies its test several times, which would throw the cache away.
         return self
-
-
-class _Lookahead:
-    """Foresees the other pairs that PC will ask about with a set, so that one batch answers all.
-
-    It follows the search from its questions. A wrong guess costs time, and changes no p-value.
-    """
-
-    _LIKELY_ALPHA = 0.05
-
-    def __init__(self) -> None:
-        self._depth = 0
-        self._neighbours: dict[int, set[int]] = defaultdict(set)
-        self._separated: set[Pair] = set()
-
-    def record(self, pair: Pair, given: list[int], pvalue: float) -> None:
-        self._reach(len(given))
-        a, b = pair
-        if len(given) == self._depth:
-            self._neighbours[a].add(b)
-            self._neighbours[b].add(a)
-            if pvalue > self._LIKELY_ALPHA:
-                self._separated.add(pair)
-
-    def after(self, pair: Pair, given: list[int]) -> list[Pair]:
-        self._reach(len(given))
-        if len(given) != self._depth or not self._neighbours:
-            return []
-        if not given:
-            # The first variable has met all the others by the time that the second is asked about.
-            return [(pair[0], b) for b in self._neighbours if b > pair[0]] if pair[0] else []
-        ends = set.intersection(*(self._neighbours[z] for z in given))
-        return [(a, b) for a in ends for b in self._neighbours[a] if b not in given]
-
-    def _reach(self, depth: int) -> None:
-        """PC-stable removes edges only between depths."""
-        if depth > self._depth:
-            self._depth = depth
-            for a, b in self._separated:
-                self._neighbours[a].discard(b)
-                self._neighbours[b].discard(a)
-            self._separated.clear()
 
 
 def _check_same_data(oracle: Oracle, data: Any) -> None:
