@@ -16,11 +16,18 @@ from threadpoolctl import ThreadpoolController
 _lock = threading.Lock()
 _limit = ExitStack()
 _holders = 0
+_AVX_512 = {"SkylakeX", "Cooperlake", "SapphireRapids"}
 
 
 @cache
 def _controller() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def has_small_kernels() -> bool:
+    """Whether BLAS multiplies small matrices where they lie, as OpenBLAS does with AVX-512."""
+    return any(library.get("architecture") in _AVX_512 for library in _controller().info())
 
 
 @contextmanager

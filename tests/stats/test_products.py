@@ -9,7 +9,9 @@ from akci.stats.products import combine, gram, inner, remove, row_means
 
 
 @pytest.mark.parametrize("n", [1, 700, 2048, 4097, 10_001, 70_000])
-def test_products_equal_those_of_float64(n):
+@pytest.mark.parametrize("tiled", [False, True])
+def test_products_equal_those_of_float64(monkeypatch, n, tiled):
+    monkeypatch.setattr(products, "has_small_kernels", lambda: tiled)
     rng = np.random.default_rng(n)
     for few, many in [(1, 1), (2, 30), (5, 7), (8, 24), (30, 40), (31, 40), (40, 6)]:
         # Slices of longer rows, as a chunk of a long table is.

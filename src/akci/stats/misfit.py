@@ -5,6 +5,7 @@ with similar Z, so it shows as a correlation between neighbours.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -194,6 +195,7 @@ def worst_walk(rows: np.ndarray, keys: Sequence[np.ndarray]) -> Walk:
     return max(walks, key=lambda walk: walk.score)
 
 
+@lru_cache(maxsize=1024)
 def run_length(n: int) -> int:
     """Rows in a run: enough to average out noise, few enough to follow a fast wave."""
     return max(int(0.6 * np.sqrt(n)), 4)

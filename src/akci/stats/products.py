@@ -1,7 +1,7 @@
 """Products of a few functions of many rows, in the forms that numpy computes fastest.
 
-BLAS copies the operands of a large product into tiles, which so few functions do not repay. It
-multiplies small operands where they lie, so long ones are cut into a stack of short ones.
+BLAS copies the operands of a large product into tiles, which so few functions do not repay. On some
+processors it multiplies small operands where they lie, so long ones are then cut into short ones.
 
 `@` and `vecdot` keep the interpreter's lock when their result is small, however long the sums
 are, so threads would wait for one another. `np.dot` always gives it up.
@@ -10,6 +10,8 @@ are, so threads would wait for one another. `np.dot` always gives it up.
 from functools import lru_cache
 
 import numpy as np
+
+from akci.blas import has_small_kernels
 
 # Work on a long table goes through this many rows at a time, which the processor's cache holds.
 _CHUNK_ROWS = 2**15
@@ -35,7 +37,7 @@ def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return inner(b, a).T
     if 0 < len(a) <= _FEW_FUNCTIONS:
         return np.array([b.dot(function) for function in a])
-    if sums * n <= _SMALL_WORK or sums > _SMALL_SUMS:
+    if sums * n <= _SMALL_WORK or not _is_small(sums):
         return b.dot(a.T).T
     (a_tiles, a_rest), (b_tiles, b_rest) = _tiled(a, sums), _tiled(b, sums)
     return (a_tiles @ b_tiles.mT).sum(axis=0) + a_rest @ b_rest.T
@@ -44,7 +46,7 @@ def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def gram(functions: np.ndarray) -> np.ndarray:
     """`functions @ functions.T`. BLAS's symmetric product has no small form, so this avoids it."""
     size, half = len(functions), len(functions) // 2
-    if size * half > _SMALL_SUMS or (size * size <= _FEW_SUMS and functions.shape[1] <= _SHORT):
+    if not _is_small(size * half) or (size * size <= _FEW_SUMS and functions.shape[1] <= _SHORT):
         return inner(functions, functions)
     result = np.empty((size, size), functions.dtype)
     result[half:] = inner(functions[half:], functions)
@@ -56,7 +58,7 @@ def gram(functions: np.ndarray) -> np.ndarray:
 def combine(coefficients: np.ndarray, functions: np.ndarray) -> np.ndarray:
     """`coefficients @ functions`."""
     size, n = coefficients.size, functions.shape[1]
-    if n <= _TILE_ROWS or size * n <= _SMALL_WORK or size > _SMALL_SUMS:
+    if n <= _TILE_ROWS or size * n <= _SMALL_WORK or not _is_small(size):
         return coefficients @ functions
     result = np.empty((len(coefficients), n), functions.dtype)
     for source, target in zip(_tiled(functions, size), _tiled(result, size), strict=True):
@@ -77,6 +79,10 @@ def mix_in_place(weights: np.ndarray, functions: np.ndarray) -> np.ndarray:
     for chunk in chunks(functions.shape[1]):
         functions[: len(weights), chunk] = combine(weights, functions[:, chunk])
     return functions[: len(weights)]
+
+
+def _is_small(sums: int) -> bool:
+    return sums <= _SMALL_SUMS and has_small_kernels()
 
 
 def _tiled(functions: np.ndarray, work_a_row: int) -> tuple[np.ndarray, np.ndarray]:

@@ -37,7 +37,7 @@ DETERMINED = 1e-9
 _LOOSE_FIT = 0.4
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Block:
     """The residuals of one variable, or of a few levels of a category, given one set.
 
