@@ -1,5 +1,6 @@
 """A regression of two targets to which terms are offered, a few at a time."""
 
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -153,24 +154,28 @@ class GrowingFit:
         if len(self.steps) >= _MAX_JUMPS:
             return 0
         gate = np.ones(self.n, np.float32) if gate is None else gate
-        below = np.cumsum((self._standardised * gate).take(order, axis=1), axis=1)
+        below = (self._standardised * gate).take(order, axis=1).cumsum(axis=1)
         ascending = key.take(order)
-        distinct = np.append(ascending[1:] != ascending[:-1], False)
-        bar = min(_JUMP_BY_LOG * np.log(np.count_nonzero(distinct) + _EXTRA_PLACES), _JUMP)
+        distinct = np.zeros(len(order), bool)
+        np.not_equal(ascending[1:], ascending[:-1], out=distinct[:-1])
+        bar = min(_JUMP_BY_LOG * log(np.count_nonzero(distinct) + _EXTRA_PLACES), _JUMP)
         near = _sharpest_stretch(below, distinct, _IN_STRETCH * bar)
         if near is None:
             return 0
         # A step explains its covariance with the residuals squared, over its length off the basis.
         before = np.zeros(self.n, np.float32)
-        before[order[: near.start]] = gate[order[: near.start]]
-        gates = gate[order[near]]
-        inside = np.cumsum(self.functions[:, order[near]] * gates, axis=1, dtype=float)
-        inside += (self.functions @ before)[:, None]
-        outside = before @ before + np.cumsum(gates**2, dtype=float) - (inside**2).sum(axis=0)
+        before[order[: near.start]] = 1
+        before *= gate
+        gates = gate.take(order[near])
+        inside = (self.functions.take(order[near], axis=1) * gates).cumsum(axis=1, dtype=float)
+        inside += self.functions.dot(before)[:, None]
+        outside = before.dot(before) + (gates**2).cumsum(dtype=float) - (inside**2).sum(axis=0)
         gain = (below[:, near] ** 2).sum(axis=0) * distinct[near] / np.maximum(outside, 0.5)
+        if gain.max() < bar:
+            return 0
         best = near.start + int(gain.argmax())
         step = (key > ascending[best]).astype(np.float32)
-        if gain.max() < bar or self.offer(np.array([gate, step * gate]), KEEP).score <= KEEP:
+        if self.offer(np.array([gate, step * gate]), KEEP).score <= KEEP:
             return 0
         self.steps.append(step)
         return best + 1
@@ -198,12 +203,14 @@ def _sharpest_stretch(cumulative: np.ndarray, allowed: np.ndarray, bar: float) -
     wide = 2 * run_length(cumulative.shape[1])
     # Between a few levels there are few places for a step, and each level is a stretch of its own.
     level = len(allowed) // (int(np.count_nonzero(allowed)) + 1)
-    for width in (min(level, 4 * wide),) if level > wide else (wide, wide // 4):
-        ends = np.zeros_like(cumulative[:, :width]), cumulative[:, [-1] * width]
-        padded = np.hstack([ends[0], cumulative, ends[1]])
-        contrast = padded[:, 2 * width :] - 2 * cumulative + padded[:, : -2 * width]
-        contrast = (contrast * contrast).sum(axis=0) * allowed
-        if contrast.max() > bar * 2 * width:
-            start = max(int(contrast.argmax()) - width, 0)
-            return slice(start, start + 2 * width)
+    widths = (min(level, 4 * wide),) if level > wide else (wide, wide // 4)
+    start, stop = widths[0], widths[0] + len(allowed)
+    padded = np.zeros((2, start + stop), np.float32)
+    padded[:, start:stop], padded[:, stop:] = cumulative, cumulative[:, -1:]
+    for width in widths:
+        sums = padded[:, start : stop + width] - padded[:, start - width : stop]
+        x, y = np.square(sums[:, width:] - sums[:, :-width])
+        contrast = (x + y) * allowed
+        if contrast[best := int(contrast.argmax())] > bar * 2 * width:
+            return slice(first := max(best - width, 0), first + 2 * width)
     return None
