@@ -65,15 +65,15 @@ def find_planes(fit: GrowingFit) -> Planes:
         remove(inner(target, functions), functions, target)
     scan, fitter = _Scan(z[1 : len(axes) + 1, :n]), StepFitter(z[:, :n], functions, target[0])
     steps, gains = Steps(np.empty((0, len(z))), target[0]), []
-    total = steps.loss + 1e-30
+    total, bar = steps.loss + 1e-30, _IN_THE_END + 2 * len(z)
     for _ in range(min(_MAX_PLANES, fit.room // (2 * len(z)))):
         noise = steps.loss / (n - len(functions) - 2 * steps.planes.size) + 1e-30
         for start in islice(scan.starts(steps.residual * fit.trusted[:n], noise), _TRIES):
             planes = np.vstack([steps.planes, np.pad(start, (0, len(z) - len(start)))])
-            more = fitter.refined(planes, steps.loss - (_IN_THE_END + 2 * len(z)) * noise)
-            if (gain := (steps.loss - more.loss) / noise - 2 * len(z)) > _IN_THE_END:
+            more = fitter.refined(planes, steps.loss - bar * noise)
+            if steps.loss - more.loss > bar * max(noise, _noise_at_change(steps, more)):
+                gains.append((steps.loss - more.loss) / noise - 2 * len(z))
                 steps = more
-                gains.append(gain)
                 break
         else:
             break
@@ -81,6 +81,12 @@ def find_planes(fit: GrowingFit) -> Planes:
     beyond = sum(gains[-2:]) / 4 * fit.n**0.5 / n if len(gains) >= _MANY else 0.0
     share = 1 - steps.loss / total * n / (n - 2 * steps.planes.size)
     return Planes(list(steps.planes.astype(np.float32) @ z), share, beyond)
+
+
+def _noise_at_change(before: Steps, after: Steps) -> float:
+    """The noise variance on the rows whose fit moved. Where it is large, so are chance gains."""
+    change = np.square(before.residual - after.residual)
+    return float(change.dot(np.square(after.residual)) / (change.sum() + 1e-30))
 
 
 def add_planes(fit: GrowingFit, planes: Planes) -> None:
