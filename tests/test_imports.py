@@ -20,6 +20,7 @@ LAYERS = [
     {"stats", "tables", "graphs", "simulation"},
     {"cache"},
     {"samples"},
+    {"pairing"},
     {"looks"},
     {"oracle"},
     {"search"},

@@ -1,9 +1,11 @@
 """The looks at a question: quick ones that may settle it, on subsamples first, and the last one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
+from operator import itemgetter
 
-from akci.samples import HELD_CELLS, Asked, Question, Sample, batches
+from akci.pairing import HELD_CELLS, Asked, Question, batches, paired, paired_with_gaps
+from akci.samples import Sample
 from akci.stats.answer import CIResult
 from akci.stats.default import OVERWHELMING, answer_pairs, merge_answers
 
@@ -16,6 +18,19 @@ _TELLING_SHARE = 1 / 20
 _HOPEFUL = 2.5
 
 
+def answer_on_samples(
+    questions: Sequence[tuple[Sample, Question]], *, screened: bool
+) -> dict[Question, CIResult]:
+    """Answer each question on its complete rows. If `screened`, it has had its quick looks."""
+    rows_of = {question: len(sample.rows) for sample, question in questions}
+    answers: dict[Question, CIResult] = {}
+    for sample, own in () if screened else groupby(questions, itemgetter(0)):
+        answers |= settle_obvious(sample, {question: rows_of[question] for _, question in own})
+    left = [(sample, question) for sample, question in questions if question not in answers]
+    asked = paired(left, max(rows_of.values()), quick=False)
+    return answers | dict(_look(asked, rows_of, questions[0][0].seed, last=True))
+
+
 def settle_obvious(sample: Sample, rows_of: dict[Question, int]) -> dict[Question, CIResult]:
     """The answers that quick looks find. Some of the sample's rows may be incomplete.
 
@@ -25,11 +40,11 @@ def settle_obvious(sample: Sample, rows_of: dict[Question, int]) -> dict[Questio
     total, unsettled = len(sample.rows), list(rows_of)
     for n in _stages(total):
         asked = chain(
-            sample.paired([q for q in unsettled if rows_of[q] == total], n, quick=True),
-            sample.paired_with_gaps([q for q in unsettled if rows_of[q] < total], n),
+            paired([(sample, q) for q in unsettled if rows_of[q] == total], n, quick=True),
+            paired_with_gaps(sample, [q for q in unsettled if rows_of[q] < total], n),
         )
         hopeless = set()
-        for question, answer in look(asked, rows_of, sample.seed, last=False):
+        for question, answer in _look(asked, rows_of, sample.seed, last=False):
             if answer.pvalue < OVERWHELMING:
                 answers[question] = answer
             elif n >= _TELLING_SHARE * total and answer.strength * n**0.5 < _HOPEFUL:
@@ -38,7 +53,7 @@ def settle_obvious(sample: Sample, rows_of: dict[Question, int]) -> dict[Questio
     return answers
 
 
-def look(
+def _look(
     asked: Iterable[Asked], rows_of: dict[Question, int], seed: int, *, last: bool
 ) -> Iterator[tuple[Question, CIResult]]:
     """Each question with what one look finds. Questions on other sets and rows share the work."""

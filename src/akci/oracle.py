@@ -1,7 +1,7 @@
 """The conditional-independence test: one question, or many on one table."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict
 from itertools import chain
 from numbers import Integral
@@ -13,13 +13,15 @@ from propcache.api import cached_property
 from akci.blas import one_thread
 from akci.cache import Cache, CacheInfo
 from akci.errors import InputError, TooFewRowsError
-from akci.looks import look, settle_obvious
+from akci.looks import answer_on_samples, settle_obvious
 from akci.names import find_names
-from akci.samples import Asked, Positions, Question, Sample, batches
+from akci.pairing import Question, batches
+from akci.samples import Positions, Sample
 from akci.stats.answer import CIResult
 from akci.stats.paper import PaperSettings
 from akci.stats.paper.encoding import paper_test_on_columns
 from akci.stats.regression import regress
+from akci.stats.residuals import residual_blocks
 from akci.stats.stack import Stack
 from akci.tables.table import MAX_LEVELS, Table, as_table
 from akci.tables.variables import join_variables
@@ -168,9 +170,9 @@ class Oracle:
         n = len(sample.rows)
         if n >= self._rows_needed(zs) and all(map(self._is_testable, (position, *zs))):
             with one_thread():
-                basis = sample.basis(zs, n)
-                block = sample.blocks([(position, zs)], {zs: basis}, quick=True)[position, zs][0]
-                left = regress(Stack([basis]), np.array([block.target])).residuals[0]
+                stack = Stack([sample.basis(zs, n)])
+                block = residual_blocks([sample.column(position, n)], stack, quick=True)[0][0]
+                left = regress(stack, np.array([block.target])).residuals[0]
             residuals[sample.rows] = left * block.column.direction
         return residuals
 
@@ -245,29 +247,28 @@ class Oracle:
     def _compute(self, questions: list[Question], screen: bool) -> dict[Question, CIResult]:
         """The answers to those questions that have enough complete rows."""
         self._check_levels(set().union(*chain(*questions)))
-        by_gaps: dict[Positions, list[Question]] = defaultdict(list)
+        settings: dict[tuple[Positions, Positions], list[Question]] = defaultdict(list)
         for question in questions:
-            by_gaps[self._gaps(chain(*question)) if self._gappy else ()].append(question)
+            gaps = self._gaps(chain(*question)) if self._gappy else ()
+            settings[gaps, question[2]].append(question)
         whole = self._sample(())
-        needed = {given: self._rows_needed(given) for given in {q[2] for q in questions}}
         rows_of: dict[Question, int] = {}
-        for gaps, batch in by_gaps.items():
-            n = whole.count_complete(gaps)
-            rows_of |= {q: n for q in batch if n >= needed[q[2]]}
+        for (gaps, given), batch in settings.items():
+            if (n := whole.count_complete(gaps)) >= self._rows_needed(given):
+                rows_of |= dict.fromkeys(batch, n)
         if self._paper is not None:
             return {q: self._paper_test(self._paper, *q) for q in rows_of}
         answers = settle_obvious(whole, rows_of) if screen else {}
-
-        def unsettled() -> Iterator[Asked]:
-            for gaps, batch in by_gaps.items():
-                if left := {q: rows_of[q] for q in batch if q in rows_of and q not in answers}:
-                    sample = self._sample(gaps) if gaps else whole
-                    if not screen:
-                        answers.update(settle_obvious(sample, left))
-                    rest = [q for q in left if q not in answers]
-                    yield from sample.paired(rest, len(sample.rows), quick=False)
-
-        answers.update(look(unsettled(), rows_of, self._seed, last=True))
+        left = [
+            (gaps, unsettled)
+            for (gaps, _), batch in settings.items()
+            if (unsettled := [q for q in batch if q in rows_of and q not in answers])
+        ]
+        # With missing values, one set has a basis for each choice of complete rows.
+        for some in batches(left, self.sets_at_once):
+            samples = {gaps: self._sample(gaps) for gaps in dict(some)}
+            asked = [(samples[gaps], question) for gaps, batch in some for question in batch]
+            answers |= answer_on_samples(asked, screened=screen)
         return answers
 
     def _paper_test(self, settings: PaperSettings, *sides: Positions) -> CIResult:

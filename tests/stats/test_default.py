@@ -6,6 +6,7 @@ from scipy import stats
 
 from akci import Oracle, ci_test
 from akci.cache import Cache
+from akci.pairing import paired
 from akci.samples import Sample
 from akci.stats import default, retest
 from akci.stats.basis import smooth_basis
@@ -209,7 +210,7 @@ def test_any_odd_table_gives_a_probability(seed):
 def guided_scores(table, pairs, given):
     """The signed z-scores of the guided and of the plain witness of each pair."""
     sample = Sample(as_table(table), (), Cache(0, 0), seed=0)
-    asked = sample.paired([((x,), (y,), given) for x, y in pairs], len(table), quick=False)
+    asked = paired([(sample, ((x,), (y,), given)) for x, y in pairs], len(table), quick=False)
     grid = witness_grid([one.pairs[0] for one in asked])
     return [grid.totals[:, i, ODD] / np.sqrt(grid.squares[:, i, ODD]) for i in (GUIDED, LINE)]
 

@@ -40,7 +40,7 @@ def test_a_masked_regression_is_least_squares_on_the_complete_rows():
     targets = (np.sin(z) + rng.normal(size=(2, 800))).astype(np.float32)
     masks = np.array([rng.random(800) < 0.7, (z[0] < 0.5) | (rng.random(800) < 0.3)])
     stack = Stack([basis] * 2, complete_rows([basis] * 2, masks))
-    residuals = regress(stack, targets.copy()).residuals
+    residuals = regress(stack, stack.padded(targets)).residuals
     for target, mask, found in zip(targets, masks, residuals, strict=True):
         design = basis.functions[:, mask].T.astype(float)
         expected = target[mask] - design @ np.linalg.lstsq(design, target[mask])[0]

@@ -5,7 +5,7 @@ import pytest
 
 from akci import ci_test
 from akci.stats import products
-from akci.stats.products import combine, gram, inner, remove, row_means
+from akci.stats.products import combine, gram, inner, remove
 
 
 @pytest.mark.parametrize("n", [1, 700, 2048, 4097, 10_001, 70_000])
@@ -20,7 +20,6 @@ def test_products_equal_those_of_float64(monkeypatch, n, tiled):
         fitted = weights.astype(float) @ b
         np.testing.assert_allclose(inner(a, b), a.astype(float) @ b.T, atol=1e-4 * n**0.5)
         np.testing.assert_allclose(gram(b), b.astype(float) @ b.T, atol=1e-5 * n)
-        np.testing.assert_allclose(row_means(a)[:, 0], a.mean(axis=1, dtype=float), atol=1e-5)
         np.testing.assert_allclose(combine(weights, b), fitted, atol=1e-4)
         expected = a - fitted
         remove(weights, b, a)

@@ -25,10 +25,11 @@ def guides(values: np.ndarray, stack: Stack) -> tuple[np.ndarray, np.ndarray]:
     terms), and the first feature's coefficients on the basis, (blocks, terms). Both leave out the
     constant.
     """
-    count, width, n = values.shape
-    coefficients = stack.coefficients(values.reshape(-1, n)).reshape(count, width, -1)
+    count, width, length = values.shape
+    stack.clear(values)
+    coefficients = stack.coefficients(values.reshape(-1, length)).reshape(count, width, -1)
     means = coefficients[..., :1].astype(float)
-    covariance = (np.array([gram(v) for v in values]) - means * means.mT) / n
+    covariance = (np.array([gram(v) for v in values]) - means * means.mT) / stack.n[..., None]
     variances = covariance.reshape(count, -1)[:, :: width + 1]
     variances += _RIDGE * variances + 1e-6
     coefficients[..., 0] = 0

@@ -107,11 +107,6 @@ def short_product(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return matrices @ vectors
 
 
-def row_means(rows: np.ndarray) -> np.ndarray:
-    """The mean of each of a stack of functions, as a column."""
-    return (rows.dot(ones(rows.shape[1])) / rows.shape[1])[:, None]
-
-
 def ones(length: int) -> np.ndarray:
     """A vector to read only. A product with it sums several times faster than `sum`."""
     return _ONES[:length] if length <= len(_ONES) else np.ones(length, np.float32)

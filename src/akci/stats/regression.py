@@ -7,7 +7,7 @@ import numpy as np
 
 from akci.stats.basis import Basis, orthonormalised
 from akci.stats.column import wave_angle
-from akci.stats.products import inner, remove, row_means
+from akci.stats.products import inner, remove
 from akci.stats.stack import Stack
 
 # Terms cost a share terms/rows of the power, so this many rows a term are as good as free.
@@ -34,37 +34,37 @@ def regress(stack: Stack, targets: np.ndarray, *, together: int = 1) -> Fit:
     """Fit each row of `targets` on the rungs up to the last one that it needs.
 
     The residuals overwrite `targets`. Each run of `together` targets shares its rungs. A target
-    with incomplete rows is fitted on every rung, and is left 0 on those rows.
+    with incomplete rows is fitted on every rung.
     """
+    coefficients = stack.coefficients(targets)
     sizes = np.full(len(targets), stack.size)
     cramped = np.zeros(len(targets), bool)
+    each = len(targets) // len(stack.bases)
+    free_terms = stack.n.repeat(each) / _ROWS_PER_FREE_TERM
     if complete := stack.complete:
-        by_variable = targets.reshape(len(complete.rows), -1, stack.n)
-        by_variable *= complete.rows[:, None]
-        sums = stack.coefficients(targets).reshape(len(by_variable), -1, stack.size)
-        stack.remove((sums @ complete.inverses).reshape(-1, stack.size).astype(np.float32), targets)
-        by_variable *= complete.rows[:, None]
-        shares = complete.shares.repeat(by_variable.shape[1])
-        return Fit(targets, sizes, sizes * _ROWS_PER_FREE_TERM > shares * stack.n)
-    coefficients = stack.coefficients(targets)
-    if stack.trusted is None and stack.size * _ROWS_PER_FREE_TERM > stack.n:
+        solved = coefficients.reshape(-1, each, stack.size) @ complete.inverses
+        coefficients[:] = solved.reshape(-1, stack.size)
+        cramped = sizes > complete.shares.repeat(each) * free_terms
+    elif stack.trusted is None and (scarce := stack.size > free_terms).any():
         sizes = _terms_needed(stack, coefficients, np.vecdot(targets, targets))
         if together > 1:
             sizes = sizes.reshape(-1, together).max(axis=1).repeat(together)
         coefficients *= np.arange(stack.size) < sizes[:, None]
-        costly = sizes * _ROWS_PER_FREE_TERM > 2 * stack.n
-        cramped = (sizes > stack.rungs[0]) & (costly | (sizes == stack.size))
+        costly = (sizes > 2 * free_terms) | (sizes == stack.size)
+        cramped = scarce & costly & (sizes > stack.rungs[0])
     stack.remove(coefficients, targets)
+    if complete:
+        stack.clear(targets)
     return Fit(targets, sizes, cramped)
 
 
 def _terms_needed(stack: Stack, coefficients: np.ndarray, total: np.ndarray) -> np.ndarray:
-    explained = coefficients**2
-    noise = (total - explained.sum(axis=1)) / (stack.n - stack.size)
+    explained, n = coefficients**2, stack.n.repeat(len(total) // len(stack.bases))
+    noise = (total - explained.sum(axis=1)) / (n - stack.size)
     sizes = np.full(len(total), stack.rungs[0])
     for start, stop in pairwise(stack.rungs):
         bar = stop - start + _KEEP_RUNG * np.sqrt(2 * (stop - start))
-        free = stop * _ROWS_PER_FREE_TERM <= stack.n
+        free = stop * _ROWS_PER_FREE_TERM <= n
         sizes[free | (explained[:, start:stop].sum(axis=1) > bar * noise)] = stop
     return sizes
 
@@ -97,10 +97,11 @@ def noise_scale(stack: Stack, residuals: np.ndarray) -> np.ndarray:
     regression, unlike the others, is shrunk hard: equal noise should get equal weights.
     """
     size = np.abs(residuals)
-    logs = np.log(size + (0.5 * row_means(size) + np.float32(1e-12)))
+    logs = np.log(size + (0.5 * stack.means(size) + np.float32(1e-12)))
+    stack.clear(logs)
     rungs = stack.rungs[:2]
     coefficients = stack.coefficients(logs, rungs[-1])
-    noise = (np.vecdot(logs, logs) - coefficients[:, 0] ** 2) / stack.n
+    noise = (np.vecdot(logs, logs) - coefficients[:, 0] ** 2) / stack.n[:, 0]
     coefficients[:, 0] = 0
     for start, stop in pairwise((1, *rungs)):
         rung = coefficients[:, start:stop]
@@ -109,5 +110,5 @@ def noise_scale(stack: Stack, residuals: np.ndarray) -> np.ndarray:
     # The offset flattens the logarithm. Restoring its slope in full (1.7) costs power in trials.
     scale = stack.fitted(1.4 * coefficients)
     np.exp(scale.clip(-1.5, 2), out=scale)
-    scale *= 1.25 * row_means(size / scale) + np.float32(1e-12)
+    scale *= 1.25 * stack.means(size / scale) + np.float32(1e-12)
     return scale

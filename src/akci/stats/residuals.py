@@ -27,7 +27,7 @@ from akci.stats.features import (
     tied_features,
 )
 from akci.stats.guide import guides
-from akci.stats.products import chunks, gram, row_means
+from akci.stats.products import chunks, gram, ones
 from akci.stats.regression import noise_scale, regress, remove_link
 from akci.stats.stack import Stack
 
@@ -90,9 +90,10 @@ def residual_blocks(columns: Sequence[Column], stack: Stack, *, quick: bool) -> 
     if tied := [
         (i, f[:width]) for i, c in enumerate(columns) if c.has_ties for f in tied_features(c)
     ]:
-        owners, features = [i for i, _ in tied], np.array([part for _, part in tied])
+        on_each = stack.take(owners := [i for i, _ in tied])
+        features = on_each.padded([part for _, part in tied])
         own, values = [columns[i] for i in owners], None if quick else features[:, OF_VALUE]
-        found = _finish(own, features, values, stack.take(owners))
+        found = _finish(own, features, values, on_each)
         for i, block in zip(owners, found, strict=True):
             blocks[i].append(block)
     for parts in blocks:
@@ -105,16 +106,16 @@ def residual_blocks(columns: Sequence[Column], stack: Stack, *, quick: bool) -> 
 def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> list[Block]:
     """Features of each column's residual, valid since X ⟂ Y | Z iff X - f(Z) ⟂ Y - g(Z) | Z."""
     scales = [(c.raw, c.scaled) if c.rescaled else (c.raw,) for c in columns]
-    candidates = np.array([values for both in scales for values in both])
-    owners = [i for i, both in enumerate(scales) for _ in both]
-    fit = regress(stack.take(owners), candidates.copy())
+    on_each = stack.take(owners := [i for i, both in enumerate(scales) for _ in both])
+    candidates = on_each.padded([values for both in scales for values in both])
+    fit = regress(on_each, candidates.copy())
     raw, scaled = np.searchsorted(owners, np.arange(len(columns)) + [[0], [1]]) - [[0], [1]]
     chosen = _likelier_scale(columns, fit.residuals, raw, scaled)
     targets, residuals = candidates[chosen], fit.residuals[chosen]
 
-    features = np.empty((len(columns), width, stack.n), np.float32)
+    features = np.empty((len(columns), width, stack.length), np.float32)
     # Normal scores tame heavy tails, but they bend a close fit on the raw scale out of additivity.
-    left = np.vecdot(fit.residuals, fit.residuals) / stack.n
+    left = np.vecdot(fit.residuals, fit.residuals) / on_each.n[:, 0]
     loose = left[scaled] > _LOOSE_FIT * (stack.complete.shares if stack.complete else 1)
     tame = np.where(loose, scaled, chosen)
     features[:, LINE] = fit.residuals[tame]
@@ -128,10 +129,10 @@ def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> l
         locations = np.array([c.locations(raw=own) for c, own in zip(columns, is_raw, strict=True)])
         # When Z explains much of a variable, a kernel of its value is too sharp a function of Z
         # for the basis. Its average over the noise around the fit takes most of that out first.
-        values = np.empty((len(columns), len(OF_VALUE), stack.n), np.float32)
+        values = np.empty((len(columns), len(OF_VALUE), stack.length), np.float32)
         values[:, 0] = candidates[tame]
         np.square(values[:, 0], out=values[:, 1])
-        for rows in chunks(stack.n):
+        for rows in chunks(stack.length):
             values[:, 2:, rows] = sharp = kernels(targets[:, rows], locations)
             blurred = kernels(targets[:, rows] - residuals[:, rows], locations, scale[:, rows])
             np.subtract(sharp, blurred, out=features[:, -N_KERNELS:, rows])
@@ -149,7 +150,7 @@ def _likelier_scale(
     """
     if len(residuals) == len(columns):
         return raw
-    loss = np.log(row_means(np.abs(residuals))[:, 0] + 1e-30)
+    loss = np.log(np.abs(residuals).dot(ones(residuals.shape[1])) + 1e-30)
     return np.where(loss[scaled] - [c.log_slope for c in columns] < loss[raw], scaled, raw)
 
 
@@ -170,14 +171,15 @@ def _finish(
     if mean_fit is None and values is not None:
         for i, column in enumerate(columns):
             if not column.categorical:
-                bent[i] = remove_link(stack.bases[i], features[i])
+                bent[i] = remove_link(stack.bases[i], features[i, :, : column.n])
     if stack.trusted is not None:
         features -= features @ (stack.trusted / (stack.trusted.sum() + 1e-30))[:, None]
         features *= stack.trusted
+    stack.clear(features)
     before = np.vecdot(features, features)
     # Z may fix a sum of a tied column's levels. Unequal fits would leave a function of Z in it.
     together = features.shape[1] if mean_fit is None else 1
-    fit = regress(stack, features.reshape(-1, stack.n), together=together)
+    fit = regress(stack, features.reshape(-1, stack.length), together=together)
     sizes, cramped = mean_fit[1:] if mean_fit else (fit.sizes[:: features.shape[1]], bent)
     left = fit.residuals.reshape(features.shape)
     if stack.trusted is not None:
@@ -187,13 +189,14 @@ def _finish(
     left *= units[..., None]
     parts = (
         stack.coefficients(np.square(fit.residuals[:, rows]), stack.rungs[0], rows)
-        for rows in chunks(stack.n)
+        for rows in chunks(stack.length)
     )
     variances = reduce(np.add, parts).reshape(*units.shape, -1)
     guide = np.zeros((*units.shape, 0 if values is None else stack.size), np.float32)
     mean = directions = guide[:, 0]
     if values is not None:
-        directions = main_directions(np.array([gram(b[BOUNDED]) for b in left]) / stack.n)
+        moments = np.array([gram(block[BOUNDED]) for block in left])
+        directions = main_directions(moments / stack.n[..., None])
         guide[:, OF_VALUE], mean = guides(values, stack)
         guide *= (units * variance / stack.n)[..., None]
         # A term that the regression left out is still in the residuals, and would lean the witness.
@@ -202,8 +205,8 @@ def _finish(
     return [
         Block(
             column,
-            left[i].copy() if len(left) > 1 else left[i],
-            targets[i].copy(),
+            left[i, :, : column.n].copy() if len(left) > 1 else left[i],
+            targets[i, : column.n].copy(),
             int(sizes[i]),
             bool(cramped[i]),
             stack.complete.shares[i] if stack.complete else 1.0,

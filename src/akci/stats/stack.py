@@ -3,63 +3,90 @@
 On a few thousand rows a call costs more than its arithmetic, and a set has only a few variables.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
 
 from akci.stats.basis import Basis
 from akci.stats.gaps import Complete
-from akci.stats.products import combine, inner, remove
+from akci.stats.products import inner, ones, remove
 
 _ALL = slice(None)
 
 
-def by_basis(bases: Sequence[Basis], each: int = 1) -> Iterator[tuple[Basis, slice]]:
-    """Each stretch of `bases` that is one basis, and its place in an array of `each` an entry."""
+def by_basis(bases: Sequence[Basis]) -> Iterator[tuple[Basis, slice]]:
+    """Each stretch of `bases` that is one basis, and its place."""
     stop = 0
     for basis, stretch in groupby(bases):
-        start, stop = stop, stop + each * len(list(stretch))
+        start, stop = stop, stop + len(list(stretch))
         yield basis, slice(start, stop)
 
 
-def shape_of(basis: Basis) -> Hashable:
-    """What the bases of one stack have in common."""
-    return basis.n, basis.rungs
-
-
 class Stack:
-    """A basis for each variable. Arrays hold the same number of consecutive rows for each.
+    """A basis for each variable, all with the same rungs. A grown basis goes only with itself.
 
-    With `complete`, each variable keeps to its own rows. Only smooth bases go together.
+    Arrays hold equally many consecutive entries for each variable, of `length` rows. They are 0
+    beyond the variable's own `n`, which is a column vector, and on rows that are not `complete`.
     """
 
     def __init__(self, bases: Sequence[Basis], complete: Complete | None = None) -> None:
         self.bases, self.complete = bases, complete
-        self.size, self.n = bases[0].functions.shape
-        self.rungs, self.trusted = bases[0].rungs, bases[0].trusted
+        self.size, self.rungs, self.trusted = (
+            len(bases[0].functions),
+            bases[0].rungs,
+            bases[0].trusted,
+        )
+        self._stretches = [(basis.functions, at.start, at.stop) for basis, at in by_basis(bases)]
+        self.length = max(functions.shape[1] for functions, _, _ in self._stretches)
+        self.n = np.array([basis.layout.n for basis in bases], np.float32)[:, None]
 
     def take(self, variables: Sequence[int]) -> "Stack":
+        if list(variables) == list(range(len(self.bases))):
+            return self
         complete = self.complete and self.complete.take(variables)
         return Stack([self.bases[i] for i in variables], complete)
+
+    def padded(self, arrays: Sequence[np.ndarray]) -> np.ndarray:
+        """One array from those of the variables, each on its own rows."""
+        stacked = np.zeros((len(arrays), *arrays[0].shape[:-1], self.length), np.float32)
+        for room, array in zip(stacked, arrays, strict=True):
+            room[..., : array.shape[-1]] = array
+        if self.complete:
+            self.clear(stacked)
+        return stacked
+
+    def clear(self, array: np.ndarray) -> None:
+        """Set each entry to 0 on the rows that are not its variable's."""
+        if self.complete:
+            by_variable = array.reshape(len(self.bases), -1, self.length)
+            by_variable *= self.complete.rows[:, None]
+        for functions, at in self._in(array):
+            if functions.shape[1] < self.length:
+                array[at, ..., functions.shape[1] :] = 0
+
+    def means(self, array: np.ndarray) -> np.ndarray:
+        """Of one entry a variable, as a column vector."""
+        return array.dot(ones(self.length))[:, None] / self.n
 
     def coefficients(
         self, targets: np.ndarray, terms: int | None = None, rows: slice = _ALL
     ) -> np.ndarray:
         """Of `targets`, which cover those `rows`, on the first `terms` functions."""
-        return np.concatenate(
-            [inner(targets[at], basis.functions[:terms, rows]) for basis, at in self._in(targets)]
-        )
+        parts = [(functions[:terms, rows], at) for functions, at in self._in(targets)]
+        return np.concatenate([inner(targets[at, : part.shape[1]], part) for part, at in parts])
 
     def fitted(self, coefficients: np.ndarray) -> np.ndarray:
-        terms = coefficients.shape[1]
-        parts = [combine(coefficients[at], b.functions[:terms]) for b, at in self._in(coefficients)]
-        return np.concatenate(parts) if len(parts) > 1 else parts[0]
+        fits = np.zeros((len(coefficients), self.length), np.float32)
+        self.remove(-coefficients, fits)
+        return fits
 
     def remove(self, coefficients: np.ndarray, targets: np.ndarray) -> None:
-        """Subtract the fit from `targets`, in place."""
-        for basis, at in self._in(targets):
-            remove(coefficients[at], basis.functions, targets[at])
+        """Subtract the fit on the first functions from `targets`, in place."""
+        terms = coefficients.shape[1]
+        for functions, at in self._in(targets):
+            remove(coefficients[at], functions[:terms], targets[at, : functions.shape[1]])
 
-    def _in(self, array: np.ndarray) -> Iterator[tuple[Basis, slice]]:
-        return by_basis(self.bases, len(array) // len(self.bases))
+    def _in(self, array: np.ndarray) -> list[tuple[np.ndarray, slice]]:
+        each = len(array) // len(self.bases)
+        return [(functions, slice(a * each, b * each)) for functions, a, b in self._stretches]

@@ -1,0 +1,101 @@
+"""From questions to the pairs of blocks that a look tests, many sets and samples at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from akci.samples import Positions, Sample
+from akci.stats.basis import Basis
+from akci.stats.default import mixtures
+from akci.stats.gaps import complete_rows
+from akci.stats.grid import Pair
+from akci.stats.residuals import Block, residual_blocks
+from akci.stats.stack import Stack
+
+# X, Y and Z.
+Question = tuple[Positions, Positions, Positions]
+# A column's position, given a set, on a sample.
+_Regression = tuple[Sample, Positions, int]
+
+# Columns are residualised together until their features would outgrow the processor's cache.
+_BATCH_CELLS = 60_000
+# The rows of all the pairs whose blocks are held at one time.
+HELD_CELLS = 400_000
+# What a look needs of complete rows, where it has incomplete ones too. Misfit shows between
+# neighbours, so they must not be sparse.
+_LEAST_SHARE = 0.25
+_LEAST_ROWS_A_TERM = 10
+
+
+class Asked(NamedTuple):
+    """A question, ready for a look at each of its `pairs` of blocks."""
+
+    question: Question
+    basis: Basis
+    pairs: list[Pair]
+
+
+def paired(questions: Sequence[tuple[Sample, Question]], n: int, *, quick: bool) -> Iterator[Asked]:
+    """Questions on at most `n` rows of their samples, all complete. Few are held at a time."""
+    settings = dict.fromkeys((sample, question[2]) for sample, question in questions)
+    bases = {(s, given): s.basis(given, min(n, len(s.rows))) for s, given in settings}
+    for batch in batches(questions, HELD_CELLS // n):
+        sides = dict.fromkeys((s, given, side) for s, (xs, ys, given) in batch for side in (xs, ys))
+        blocks = _blocks({(s, z, i): bases[s, z] for s, z, side in sides for i in side}, quick)
+        parts = {}
+        for sample, given, side in sides:
+            own = [blocks[sample, given, i] for i in side]
+            if len(side) > 1:
+                mixed = mixtures([first.column for first, *_ in own], sample.seed)
+                stack = Stack([bases[sample, given]] * len(mixed))
+                own += residual_blocks(mixed, stack, quick=quick)
+            parts[sample, given, side] = list(chain(*own))
+        for sample, question in batch:
+            xs, ys, given = question
+            pairs = list(product(parts[sample, given, xs], parts[sample, given, ys]))
+            yield Asked(question, bases[sample, given], pairs)
+
+
+def _blocks(bases: dict[_Regression, Basis], quick: bool) -> dict[_Regression, list[Block]]:
+    found = {(s, z, i): s.known_blocks(i, z, basis.n, quick) for (s, z, i), basis in bases.items()}
+    for batch in _stackable({key: bases[key] for key in bases if not found[key]}, _BATCH_CELLS):
+        columns = [sample.column(i, basis.n) for (sample, _, i), basis in batch]
+        fresh = residual_blocks(columns, Stack([basis for _, basis in batch]), quick=quick)
+        for ((sample, given, i), basis), blocks in zip(batch, fresh, strict=True):
+            found[sample, given, i] = blocks
+            sample.keep_blocks(i, given, basis.n, quick, blocks)
+    return found
+
+
+def paired_with_gaps(sample: Sample, questions: Sequence[Question], n: int) -> Iterator[Asked]:
+    """Quick blocks on each question's complete rows, for plain questions that have enough."""
+    bases = {given: sample.basis(given, n) for given in dict.fromkeys(q[2] for q in questions)}
+    plain = {q: bases[q[2]] for q in questions if len(q[0]) == len(q[1]) == 1}
+    for listed in _stackable(plain, _BATCH_CELLS // 2):
+        least = max(_LEAST_SHARE * n, _LEAST_ROWS_A_TERM * len(listed[0][1].functions))
+        masks = {q: sample.observed(chain(*q), n) for q, _ in listed}
+        if batch := [q for q, mask in masks.items() if np.count_nonzero(mask) >= least]:
+            own = [plain[q] for q in batch]
+            stack = Stack(own, complete_rows(own, np.array([masks[q] for q in batch])))
+            columns = [sample.column(i, n) for xs, ys, _ in batch for i in xs + ys]
+            twice = stack.take([i // 2 for i in range(len(columns))])
+            blocks = iter(residual_blocks(columns, twice, quick=True))
+            for q in batch:
+                yield Asked(q, plain[q], list(product(next(blocks), next(blocks))))
+
+
+def _stackable(bases: dict[Any, Basis], cells: int) -> Iterator[Sequence[tuple[Any, Basis]]]:
+    """The items, in batches whose bases can be in one stack and have so many rows in all."""
+    by_rungs = defaultdict(list)
+    for key, basis in bases.items():
+        by_rungs[basis.rungs].append((key, basis))
+    for items in by_rungs.values():
+        yield from batches(items, cells // max(basis.n for _, basis in items))
+
+
+def batches(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
+    size = max(size, 1)
+    return [items[start : start + size] for start in range(0, len(items), size)]
