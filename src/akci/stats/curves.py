@@ -9,6 +9,7 @@ from akci.stats.column import wave_angle
 from akci.stats.growing_fit import DRIFT, KEEP, GrowingFit
 from akci.stats.misfit import run_length
 from akci.stats.products import chunks, gram, inner
+from akci.stats.sorting import order_by
 
 # A misfit drifts in proportion to √rows, so on few rows this multiple of that is enough.
 _DRIFT_BY_ROOT = 1 / 12
@@ -30,11 +31,11 @@ def add_curves(fit: GrowingFit, summaries: list[np.ndarray], *, has_ties: bool) 
             _add_curve(fit, index, jumps=not has_ties)
             # For a variable with ties, the size of a residual gives away its sign.
             if fit.size > size and not has_ties:
-                fit.distrust_noisy_runs(np.argsort(index))
+                fit.distrust_noisy_runs(order_by(index))
 
 
 def _drifts(fit: GrowingFit, index: np.ndarray) -> bool:
-    return fit.drift(np.argsort(index)) > min(DRIFT, _DRIFT_BY_ROOT * fit.n**0.5)
+    return fit.drift(order_by(index)) > min(DRIFT, _DRIFT_BY_ROOT * fit.n**0.5)
 
 
 def summaries_of(fit: GrowingFit, basis: Basis) -> Iterator[np.ndarray]:
@@ -96,7 +97,7 @@ def _add_curve(fit: GrowingFit, index: np.ndarray, *, jumps: bool) -> None:
     """Jumps and waves in one summary of the columns."""
     index = (index - index.mean()) / (index.std() + 1e-30)
     index = index if index[0] > 0 else -index
-    order = np.argsort(index)
+    order = order_by(index)
     while jumps and fit.trusted.mean() > _LEAST_TRUSTED and (rank := fit.add_jump(index, order)):
         # The boundary is only estimated, so rows next to it may be on the wrong side for both.
         band = 2 * run_length(fit.n)

@@ -16,6 +16,7 @@ from akci.stats.curves import add_curves, summaries_of
 from akci.stats.growing_fit import DRIFT, KEEP, GrowingFit, Offer
 from akci.stats.jumps import add_jumps
 from akci.stats.planes import NO_PLANES, Planes, add_planes, find_planes
+from akci.stats.sorting import order_by
 
 # Positions in Z.
 Support = tuple[int, ...]
@@ -87,7 +88,7 @@ def _add_oblique(fit: GrowingFit, summaries: list[np.ndarray], has_ties: bool) -
     planes = find_planes(fit)
     # Planes would piece a curved boundary together, and hide it without fitting it well.
     if len(planes.distances) > _FEW_PLANES and any(
-        fit.share_along(np.argsort(index)) > _RIVAL_SHARE * planes.share for index in summaries
+        fit.share_along(order_by(index)) > _RIVAL_SHARE * planes.share for index in summaries
     ):
         planes = NO_PLANES
     add_planes(fit, planes)

@@ -12,6 +12,7 @@ from scipy.linalg.lapack import dsyev
 
 from akci.stats.column import CELLS, Column
 from akci.stats.neighbours import Neighbours
+from akci.stats.sorting import order_by, order_by_integers
 
 # The rows in the shortest run of neighbours.
 RUN = 4
@@ -58,7 +59,7 @@ class Layout:
         if len(self.columns) > 1 or not walks:
             walks.append(self.curve)
         if self.minor_axis is not None:
-            walks.append(np.argsort(self.minor_axis))
+            walks.append(order_by(self.minor_axis))
         return np.array([cut_into_runs(walk) for walk in walks])
 
     @cached_property
@@ -103,8 +104,7 @@ def _z_order(columns: Sequence[Column]) -> np.ndarray:
     keys = spread.take(columns[0].cell)
     for shift, column in enumerate(columns[1:], 1):
         keys |= (spread << shift).take(column.cell)
-    # numpy sorts 16-bit keys by radix, several times faster, if asked for a stable sort.
-    return np.argsort(keys, kind="stable" if keys.itemsize == 2 else None)
+    return order_by_integers(keys, 8 * len(columns))
 
 
 @lru_cache

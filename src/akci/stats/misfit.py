@@ -15,6 +15,7 @@ from akci.stats.features import GUIDED
 from akci.stats.grid import Grid, Pair, feature
 from akci.stats.layout import RUN, cut_into_runs
 from akci.stats.products import ones, short_product
+from akci.stats.sorting import order_by
 from akci.stats.stack import by_basis
 
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
@@ -163,7 +164,7 @@ def _runs_along_fit(target: np.ndarray, basis: Basis) -> np.ndarray:
     terms of a grown basis are left out, as they would carry each row's noise into the order.
     """
     functions = basis.functions[1 : basis.rungs[-1]]
-    return cut_into_runs(functions.dot(target).dot(functions).argsort())[None]
+    return cut_into_runs(order_by(functions.dot(target).dot(functions)))[None]
 
 
 class Walk(NamedTuple):
@@ -187,7 +188,7 @@ def worst_walk(rows: np.ndarray, keys: Sequence[np.ndarray]) -> Walk:
     total, unit = witness.sum(), np.sqrt(witness @ witness + 1e-30)
     widths, walks = np.array([RUN, 4 * RUN]), []
     for key in keys:
-        ordered = rows.take(key.argsort(), axis=1)
+        ordered = rows.take(order_by(key), axis=1)
         sums = np.array([np.vecdot(*run_sums(ordered, width)) for width in widths])
         biases = (sums - total) * np.sign(total) / unit / (widths - 1)
         score = (biases * np.sqrt(widths - 1)).max()
