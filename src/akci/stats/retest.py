@@ -48,6 +48,15 @@ class _Look:
         self.grid = witness_grid([pair])
         self.features, (self.score,) = self.grid.strongest()
 
+    def on(self, grown: Basis) -> "_Look":
+        """The look at the same variables, once this basis has grown."""
+        same_rows = np.array_equal(grown.trusted, self.basis.trusted)  # type: ignore[arg-type]
+        if same_rows and len(grown.functions) == len(self.basis.functions):
+            return self
+        x, y = self.pair
+        xs, ys = residual_blocks([x.column, y.column], Stack([grown] * 2), quick=False)
+        return _Look((xs[x.part], ys[y.part]), grown, self.seed)
+
     def witness_of(self, pair: Pair) -> np.ndarray:
         (x, y), (i, j) = pair, self.features[0]
         return np.array([feature(x, y, i), feature(y, x, j)])
@@ -107,8 +116,7 @@ def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
 
 def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
     pair, at_first = look.pair, neighbours.bias(look.rows)
-    columns = [block.column for block in pair]
-    has_ties = any(column.has_ties for column in columns)
+    has_ties = any(block.column.has_ties for block in pair)
     rows = np.array([block.target for block in pair])
     keys = [column.levels for column in look.basis.columns]
     of_means = 0.0
@@ -116,8 +124,7 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
     # with Z, so if a misfit still shows, a second round fits the features in which it does.
     for last_round in (False, True):
         for stage in growing_bases(look.basis, rows, has_ties=has_ties):
-            xs, ys = residual_blocks(columns, Stack([stage.basis] * 2), quick=False)
-            look = _Look((xs[pair[0].part], ys[pair[1].part]), stage.basis, look.seed)
+            look = look.on(stage.basis)
             if stage.bias_beyond is not None:
                 of_means = max(of_means, stage.bias_beyond)
             # Terms that were just fitted hide the coarse part of a misfit, so the bar is higher.
