@@ -24,6 +24,9 @@ _Regression = tuple[Sample, Positions, int]
 _BATCH_CELLS = 60_000
 # The rows of all the pairs whose blocks are held at one time.
 HELD_CELLS = 400_000
+# More sets than this at once are a search of a short table. Its quick blocks cost more to keep than
+# to compute again.
+_FEW_SETS = 4
 # What a look needs of complete rows, where it has incomplete ones too. Misfit shows between
 # neighbours, so they must not be sparse.
 _LEAST_SHARE = 0.25
@@ -44,7 +47,9 @@ def paired(questions: Sequence[tuple[Sample, Question]], n: int, *, quick: bool)
     bases = {(s, given): s.basis(given, min(n, len(s.rows))) for s, given in settings}
     for batch in batches(questions, HELD_CELLS // n):
         sides = dict.fromkeys((s, given, side) for s, (xs, ys, given) in batch for side in (xs, ys))
-        blocks = _blocks({(s, z, i): bases[s, z] for s, z, side in sides for i in side}, quick)
+        wanted = {(s, z, i): bases[s, z] for s, z, side in sides for i in side}
+        fleeting = quick and len(bases) > _FEW_SETS
+        blocks = _fresh_blocks(wanted, quick) if fleeting else _cached_blocks(wanted, quick)
         parts = {}
         for sample, given, side in sides:
             own = [blocks[sample, given, i] for i in side]
@@ -59,14 +64,20 @@ def paired(questions: Sequence[tuple[Sample, Question]], n: int, *, quick: bool)
             yield Asked(question, bases[sample, given], pairs)
 
 
-def _blocks(bases: dict[_Regression, Basis], quick: bool) -> dict[_Regression, list[Block]]:
-    found = {(s, z, i): s.known_blocks(i, z, basis.n, quick) for (s, z, i), basis in bases.items()}
-    for batch in _stackable({key: bases[key] for key in bases if not found[key]}, _BATCH_CELLS):
+def _cached_blocks(bases: dict[_Regression, Basis], quick: bool) -> dict[_Regression, list[Block]]:
+    known = {(s, z, i): s.known_blocks(i, z, basis.n, quick) for (s, z, i), basis in bases.items()}
+    fresh = _fresh_blocks({key: bases[key] for key in bases if not known[key]}, quick)
+    for (sample, given, i), blocks in fresh.items():
+        sample.keep_blocks(i, given, bases[sample, given, i].n, quick, blocks)
+    return known | fresh
+
+
+def _fresh_blocks(bases: dict[_Regression, Basis], quick: bool) -> dict[_Regression, list[Block]]:
+    found: dict[_Regression, list[Block]] = {}
+    for batch in _stackable(bases, _BATCH_CELLS):
         columns = [sample.column(i, basis.n) for (sample, _, i), basis in batch]
-        fresh = residual_blocks(columns, Stack([basis for _, basis in batch]), quick=quick)
-        for ((sample, given, i), basis), blocks in zip(batch, fresh, strict=True):
-            found[sample, given, i] = blocks
-            sample.keep_blocks(i, given, basis.n, quick, blocks)
+        blocks = residual_blocks(columns, Stack([basis for _, basis in batch]), quick=quick)
+        found.update(zip(dict(batch), blocks, strict=True))
     return found
 
 

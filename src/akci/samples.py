@@ -73,5 +73,7 @@ class Sample:
     def keep_blocks(
         self, position: int, given: Positions, n: int, quick: bool, blocks: list[Block]
     ) -> None:
+        for block in blocks:
+            block.detach()
         key = self._gaps, n, given, quick, position
         self._cache.keep_arrays("regressions", key, blocks, sum(b.nbytes for b in blocks))

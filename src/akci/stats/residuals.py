@@ -75,6 +75,14 @@ class Block:
         rows = len(self.features) + 1 + N_KERNELS * (self.all_levels is not None)
         return rows * self.target.nbytes
 
+    def detach(self) -> None:
+        """Copy the rows out of their stack, all of which a cached block would else keep alive."""
+        self.features, self.target = _own(self.features), _own(self.target)
+
+
+def _own(array: np.ndarray) -> np.ndarray:
+    return array.copy() if array.base is not None and array.base.size > array.size else array
+
 
 def residual_blocks(columns: Sequence[Column], stack: Stack, *, quick: bool) -> list[list[Block]]:
     """The blocks of each column on its basis in the `stack`.
@@ -201,12 +209,11 @@ def _finish(
         guide *= (units * variance / stack.n)[..., None]
         # A term that the regression left out is still in the residuals, and would lean the witness.
         mean = mean * (np.arange(mean.shape[1]) < sizes[:, None])
-    # Each block gets arrays of its own, so that a cached one does not keep its whole batch alive.
     return [
         Block(
             column,
-            left[i, :, : column.n].copy() if len(left) > 1 else left[i],
-            targets[i, : column.n].copy(),
+            left[i, :, : column.n],
+            targets[i, : column.n],
             int(sizes[i]),
             bool(cramped[i]),
             stack.complete.shares[i] if stack.complete else 1.0,
