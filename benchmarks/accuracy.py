@@ -16,7 +16,7 @@ import numpy as np
 import akci
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from questions import COARSE, CURVED, OBLIQUE, QUESTIONS, RULES, recorded, shared  # noqa: E402
+from questions import COARSE, CURVED, OBLIQUE, QUESTIONS, RULES, change_of_price, recorded, shared  # noqa: E402
 
 # Signals that the regression fits only in part, or whose misfit is too faint to be noticed.
 HARD = {
@@ -28,6 +28,8 @@ HARD = {
     ),
     "faint jump along a sphere": shared(lambda a, b, c: 1.5 * (a**2 + b**2 + c**2 < 2.4), 3, 1.6),
     "faint oblique jump": shared(lambda a, b, c: 2.0 * (a + b - c > 0.3), 3, 2.0),
+    "rise in a price": change_of_price(0.03, 2),
+    "rise in a price, in four": change_of_price(0.2, 4),
     "chequerboard": shared(lambda a, b: np.sign(np.sin(3 * a) * np.sin(3 * b)), 2),
     "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
     "fast wave in three": shared(lambda *z: np.sin(4 * sum(z)), 3),

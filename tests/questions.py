@@ -18,6 +18,17 @@ def shared(signal, width, noise=0.5):
     return recorded(signal, width, lambda s, e: s + noise * e)
 
 
+def change_of_price(step, width):
+    """X and Y jump where a skewed column has risen, by a share of about `step`, since another."""
+    question = shared(lambda _, change, *rest: 2.0 * (change > 0), width)
+
+    def draw(rng, n, effect=0.0):
+        x, y, z = question(rng, n, effect)
+        return x, y, np.c_[np.exp(z[:, 0]), np.exp(z[:, 0] + step * z[:, 1]), z[:, 2:]]
+
+    return draw
+
+
 def unequal_noise(rng, n, effect=0.0):
     z, (a, b) = rng.normal(size=(n, 2)), rng.normal(size=(2, n))
     spread = np.where(z[:, 0] > 0.3, 2.0, 0.5)

@@ -51,7 +51,7 @@ class GrowingFit:
     def __init__(self, basis: Basis, targets: np.ndarray) -> None:
         self.columns, self.n, self.size = basis.columns, basis.n, len(basis.functions)
         self._storage = _with_room(basis.functions) if basis.storage is None else basis.storage
-        self.targets, self._layout, self._rungs = targets, basis.layout, basis.rungs
+        self.targets, self.layout, self._rungs = targets, basis.layout, basis.rungs
         self._set_residuals(self._outside(targets.copy()))
         self.trusted = (
             np.ones(self.n, np.float32) if basis.trusted is None else basis.trusted.copy()
@@ -77,7 +77,7 @@ class GrowingFit:
     def as_basis(self) -> Basis:
         leverage = np.einsum("ij,ij->j", self.functions, self.functions)
         trusted = self.trusted * (leverage <= _MAX_LEVERAGE)
-        return Basis(self._layout, self.functions, self._rungs, trusted, self._storage)
+        return Basis(self.layout, self.functions, self._rungs, trusted, self._storage)
 
     def _outside(self, rows: np.ndarray) -> np.ndarray:
         """Take the functions out of `rows`, in place."""

@@ -8,8 +8,8 @@ from math import comb
 
 import numpy as np
 from propcache.api import cached_property
-from scipy.linalg.lapack import dsyev
 
+from akci.stats.collinear import minor_axis
 from akci.stats.column import CELLS, Column
 from akci.stats.neighbours import Neighbours
 from akci.stats.sorting import order_by, order_by_integers
@@ -19,8 +19,6 @@ RUN = 4
 _PROBED_ROWS = 256
 _CURVE_COLUMNS = 7
 _MAX_PAIRS = 28
-# Columns are close to collinear if some unit combination of them has less variance than this.
-_COLLINEAR = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +85,7 @@ class Layout:
     @cached_property
     def minor_axis(self) -> np.ndarray | None:
         """Where columns of Z are close to collinear, the small difference between them."""
-        if len(self.columns) < 2:
-            return None
-        z = np.array([column.function(0) for column in self.columns])
-        spread, axes = dsyev(np.vecdot(z[:, None], z) / self.n)[:2]
-        return axes[:, 0] @ z if 1e-6 < spread[0] < _COLLINEAR else None
+        return minor_axis(self.columns)
 
 
 def cut_into_runs(walk: np.ndarray) -> np.ndarray:

@@ -19,6 +19,9 @@ from akci.stats.soft_steps import StepFitter, Steps
 
 _MAX_WIDTH = 12
 _MAX_PLANES = 8
+# A plane across columns that differ by less variance than this would need huge weights, so their
+# difference is an axis of its own.
+_THIN = 0.008
 # A step that could bias a witness shows on this multiple of √rows, so no more are searched.
 _ROWS_BY_ROOT = 50
 # The random directions of the scan, by the columns of Z. Each has this many bins.
@@ -56,14 +59,15 @@ NO_PLANES = Planes([], 0.0, 0.0)
 
 
 def find_planes(fit: GrowingFit) -> Planes:
-    if not 2 <= len(axes := _axes(fit)) <= _MAX_WIDTH:
+    if not 2 <= len(_ordered(fit)) <= _MAX_WIDTH:
         return NO_PLANES
     z, n = _coordinates(fit), min(fit.n, int(_ROWS_BY_ROOT * fit.n**0.5))
     functions, target = fit.functions, fit.shared_residual()[None, :n]
     if n < fit.n:
         functions = orthonormalised(functions[:, :n].copy())[0]
         remove(inner(target, functions), functions, target)
-    scan, fitter = _Scan(z[1 : len(axes) + 1, :n]), StepFitter(z[:, :n], functions, target[0])
+    scan = _Scan(z[1 : len(_axes(fit)) + 1, :n])
+    fitter = StepFitter(z[:, :n], functions, target[0])
     steps, gains = Steps(np.empty((0, len(z))), target[0]), []
     total, bar = steps.loss + 1e-30, _IN_THE_END + 2 * len(z)
     for _ in range(min(_MAX_PLANES, fit.room // (2 * len(z)))):
@@ -106,15 +110,21 @@ def add_planes(fit: GrowingFit, planes: Planes) -> None:
         fit.offer(corner[1:], KEEP + 1)
 
 
-def _axes(fit: GrowingFit) -> list[Column]:
+def _ordered(fit: GrowingFit) -> list[Column]:
     return [c for c in fit.columns if not c.categorical and c.n_levels > 2]
+
+
+def _axes(fit: GrowingFit) -> list[np.ndarray]:
+    axes, across = [column.scaled for column in _ordered(fit)], fit.layout.minor_axis
+    if across is not None and 0 < across.var() < _THIN:
+        axes.append(across / across.std())
+    return axes
 
 
 def _coordinates(fit: GrowingFit) -> np.ndarray:
     """A constant, the axes, and their raw values too, as a boundary may be flat on either scale."""
-    axes = _axes(fit)
-    raw = [c.raw for c in axes if c.rescaled]
-    return np.array([np.ones(fit.n, np.float32), *(c.scaled for c in axes), *raw])
+    raw = [c.raw for c in _ordered(fit) if c.rescaled]
+    return np.array([np.ones(fit.n), *_axes(fit), *raw], np.float32)
 
 
 class _Scan:

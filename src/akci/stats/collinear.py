@@ -1,0 +1,78 @@
+"""The small difference between columns of Z that nearly coincide, such as a price on two days.
+
+Walks and terms along each column pass over it, yet a signal may well follow it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg.lapack import dsyev
+
+from akci.stats.column import CELLS, Column
+
+# Columns are close to collinear if some unit combination of them has less variance than this.
+_COLLINEAR = 0.15
+# Below this, normal scores are too rough to keep the difference of two skewed columns.
+_CLOSE = 0.05
+_ROUNDING = 1e-6
+# The difference may grow with the columns. Its size is taken in so many bins, and refitted.
+_BINS = 12
+_FITS = 3
+# What the raw scale may lack in log-likelihood a row, and still be preferred for being exact.
+_RAW_CREDIT = 0.03
+
+
+def minor_axis(columns: Sequence[Column]) -> np.ndarray | None:
+    """Each row's place across the columns, in their units, or None unless close to collinear."""
+    if len(columns) < 2:
+        return None
+    scaled = np.array([column.function(0) for column in columns])
+    variance, weights = _thinnest(scaled)
+    across = weights @ scaled if _ROUNDING < variance < _COLLINEAR else None
+    if not any(column.rescaled for column in columns):
+        return across
+    raw = np.array([column.raw for column in columns])
+    on_raw, raw_weights = _thinnest(raw)
+    second, first = abs(weights if variance < _CLOSE else raw_weights).argsort()[-2:]
+    main, partner = columns[first], columns[second]
+    if not _ROUNDING < min(variance, on_raw) < _CLOSE or main.discrete:
+        return across
+    left, size = _left_by(np.delete(raw, first, axis=0), main.raw, partner)
+    # On the scale of normal scores.
+    typical = np.log(size).mean() + main.log_slope * main.rescaled
+    if across is not None:
+        rival = _size_along(partner, across / (abs(weights[first]) + _ROUNDING))
+        if typical > np.log(rival).mean() + _RAW_CREDIT:
+            return across
+    return (left / size * np.exp(typical)).astype(np.float32)
+
+
+def _thinnest(z: np.ndarray) -> tuple[float, np.ndarray]:
+    """The least variance of a unit combination of the standardised `z`, and its weights."""
+    variances, axes = dsyev(np.vecdot(z[:, None], z) / z.shape[1])[:2]
+    return variances[0], axes[:, 0]
+
+
+def _left_by(
+    others: np.ndarray, values: np.ndarray, partner: Column
+) -> tuple[np.ndarray, np.ndarray]:
+    """What a weighted linear fit on the `others` leaves of `values`, and its size on each row.
+
+    The size follows the `partner`. Weights that followed the values themselves would tilt the fit.
+    """
+    size = np.ones(len(values))
+    design = np.vstack([size, others])
+    for _ in range(_FITS):
+        weighted = design / size**2
+        left = values - np.linalg.lstsq(weighted @ design.T, weighted @ values)[0] @ design
+        size = _size_along(partner, left)
+    return left, size
+
+
+def _size_along(column: Column, values: np.ndarray) -> np.ndarray:
+    """The mean size of `values`, as a continuous function of the column's rank."""
+    bins = column.cell.astype(np.intp) * _BINS // CELLS
+    counts = np.bincount(bins)
+    (filled,) = counts.nonzero()
+    logs = np.log(np.bincount(bins, abs(values))[filled] / counts[filled] + _ROUNDING)
+    return np.exp(np.interp(np.arange(CELLS), (filled + 0.5) * CELLS / _BINS, logs))[column.cell]

@@ -1,0 +1,54 @@
+"""The difference between columns that nearly coincide, against the one that made them."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from akci import ci_test
+from akci.stats.collinear import minor_axis
+from akci.stats.column import Column
+from questions import change_of_price, most_rejections
+
+TWINS = {
+    "normal": lambda a, change: (a, a + change),
+    "a share": lambda a, change: (np.exp(a), np.exp(a + change)),
+    "an amount": lambda a, change: (np.exp(a), 7 - 3 * (np.exp(a) + change)),
+    "two powers": lambda a, change: (np.exp(a), np.exp(-0.5 * (a + 5 * change))),
+}
+
+
+def axis_of(*z):
+    return minor_axis([Column(values, False, 0) for values in z])
+
+
+@pytest.mark.parametrize("kind", TWINS)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_axis_follows_the_change(kind, seed):
+    a, change, other = np.random.default_rng(seed).normal(size=(3, 2000))
+    across = axis_of(*TWINS[kind](a, 0.02 * change), other)
+    assert abs(stats.spearmanr(across, change).statistic) > 0.98
+
+
+def test_there_is_none_without_a_small_difference():
+    a, b = np.random.default_rng(0).lognormal(size=(2, 500))
+    assert axis_of(a) is None
+    assert axis_of(a, b) is None
+    assert axis_of(a, 2 * a) is None
+
+
+@pytest.mark.parametrize("changed", [0.002, 0.1, 0.9])
+def test_a_price_that_seldom_changes_gives_a_finite_axis(changed):
+    rng = np.random.default_rng(0)
+    before = rng.lognormal(size=1000).round(1)
+    after = before + (rng.random(1000) < changed) * rng.normal(size=1000) * 0.3
+    assert np.isfinite(axis_of(before, after)).all()
+
+
+def test_a_rise_in_a_price_is_no_dependence_and_hides_none():
+    question = change_of_price(0.03, 2)
+    nulls, weak = (
+        np.array([ci_test(*question(np.random.default_rng(i), 1000, e)).pvalue for i in range(n)])
+        for e, n in ((0, 60), (0.2, 10))
+    )
+    assert np.sum(nulls < 0.05) <= most_rejections(60)
+    assert np.all(weak < 0.05)
