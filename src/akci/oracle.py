@@ -28,7 +28,7 @@ from akci.tables.variables import join_variables
 
 DEFAULT_CACHE_BYTES = 1280 * 2**20
 MIN_ROWS = 20
-# Sets are answered together up to this many, and up to this many rows in all their bases.
+# Sets are answered together up to this many, and until their bases have this many rows in all.
 _SETS_AT_ONCE = 32
 _ROWS_AT_ONCE = 100_000
 
@@ -140,9 +140,8 @@ class Oracle:
     @property
     def sets_at_once(self) -> int:
         """How many conditioning sets gain from being asked about in one call."""
-        return (
-            1 if self._paper else min(_ROWS_AT_ONCE // (self.table.n_rows + 1) + 1, _SETS_AT_ONCE)
-        )
+        most = 1 if self._paper else _SETS_AT_ONCE
+        return min(_ROWS_AT_ONCE // (self.table.n_rows + 1) + 1, most)
 
     def cache_info(self) -> CacheInfo:
         """Hits, misses and bytes held, over columns, factorisations, residuals and answers."""

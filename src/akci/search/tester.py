@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -52,12 +51,14 @@ class Tester:
     def sets_at_once(self) -> int:
         return self.oracle.sets_at_once if self.oracle else 1
 
-    def test_sets(self, sets: Sequence[tuple[Given, list[Pair]]]) -> list[list[CIResult | None]]:
-        """For each set, the answers for its pairs."""
+    def test_sets(
+        self, sets: Sequence[tuple[Given, list[Pair]]]
+    ) -> dict[tuple[Pair, Given], CIResult | None]:
+        """The answer for each set and each of its pairs."""
         translated = (self._translate(pairs, given) for given, pairs in sets)
         questions = [(pair, given) for pairs, given in translated for pair in pairs]
-        results = iter(self.test.test_many(questions, **self._options) if questions else ())
-        return [list(islice(results, len(pairs))) for _, pairs in sets]
+        results = self.test.test_many(questions, **self._options) if questions else []
+        return dict(zip([(p, given) for given, pairs in sets for p in pairs], results, strict=True))
 
     def recall(self, pairs: Sequence[Pair], given: Given) -> list[CIResult | None]:
         pairs, given = self._translate(pairs, given)

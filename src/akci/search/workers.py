@@ -32,6 +32,10 @@ class _Task(NamedTuple):
     alpha: float
     ended: dict[Pair, int]
 
+    def is_open(self, pair: Pair, number: int) -> bool:
+        """Whether no batch before this `number` is known to have separated the pair."""
+        return self.ended.get(pair, number) >= number
+
 
 # From this many rows on, a batch is mostly numpy working without the interpreter's lock.
 _ROWS_FOR_THREADS = 60_000
@@ -113,8 +117,8 @@ class Workers:
             listed = sum(len(pairs) for _, pairs in batches[together])
             self._answered += listed
             ahead -= listed
-            for (given, pairs), found in zip(asked, results, strict=True):
-                yield given, pairs, found
+            for given, pairs in asked:
+                yield given, pairs, [results[pair, given] for pair in pairs]
 
     @property
     def _pace(self) -> float:
@@ -216,23 +220,18 @@ def _answer(tester: Tester, task: _Task) -> tuple[_Task, float]:
     began = time.perf_counter()
     answered = []
     for together in _together(task.batches, tester):
-        numbered = list(enumerate(task.batches[together], task.first + together.start))
+        first = task.first + together.start
         known = [
-            {p: r for p, r in zip(pairs, results, strict=True) if task.ended.get(p, i) >= i}
-            for i, (_, pairs, results) in numbered
+            (given, {p: r for p, r in zip(pairs, recalled, strict=True) if task.is_open(p, i)})
+            for i, (given, pairs, recalled) in enumerate(task.batches[together], first)
         ]
-        asked = [
-            (given, [pair for pair, result in found.items() if result is None])
-            for (_, (given, _, _)), found in zip(numbered, known, strict=True)
-        ]
-        for (number, _), found, (given, unknown), fresh in zip(
-            numbered, known, asked, tester.test_sets(asked), strict=True
-        ):
-            found.update(zip(unknown, fresh, strict=True))
-            for pair, result in found.items():
-                if result and result.pvalue > task.alpha and task.ended.get(pair, number) >= number:
+        fresh = tester.test_sets([(z, [p for p in found if not found[p]]) for z, found in known])
+        for number, (given, found) in enumerate(known, first):
+            results = [result or fresh[pair, given] for pair, result in found.items()]
+            for pair, result in zip(found, results, strict=True):
+                if result and result.pvalue > task.alpha and task.is_open(pair, number):
                     task.ended[pair] = number
-            answered.append((given, list(found), list(found.values())))
+            answered.append((given, list(found), results))
     return task._replace(batches=answered), time.perf_counter() - began
 
 

@@ -32,11 +32,8 @@ class Stack:
 
     def __init__(self, bases: Sequence[Basis], complete: Complete | None = None) -> None:
         self.bases, self.complete = bases, complete
-        self.size, self.rungs, self.trusted = (
-            len(bases[0].functions),
-            bases[0].rungs,
-            bases[0].trusted,
-        )
+        self.rungs, self.trusted = bases[0].rungs, bases[0].trusted
+        self.size = len(bases[0].functions)
         self._stretches = [(basis.functions, at.start, at.stop) for basis, at in by_basis(bases)]
         self.length = max(functions.shape[1] for functions, _, _ in self._stretches)
         self.n = np.array([basis.layout.n for basis in bases], np.float32)[:, None]
