@@ -21,6 +21,10 @@ class Lookahead:
         self._neighbours: dict[int, set[int]] = defaultdict(set)
         self._sets: Iterator[Given] = iter(())
 
+    def __getstate__(self) -> dict[str, object]:
+        # A search's result holds its test, and a generator cannot be pickled.
+        return vars(self) | {"_sets": iter(())}
+
     def record(self, pair: Pair, given: Given, pvalue: float) -> None:
         self._reach(len(given))
         if len(given) == self._depth:

@@ -1,3 +1,5 @@
+import pickle
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -68,6 +70,13 @@ def test_looking_ahead_changes_no_pvalue():
     test, alone = run_pc(data).test, Oracle(data, cache_bytes=0)
     for x, y, given in [(0, 1, None), (np.int64(5), 2, (7,)), (3, 4, [6]), (6, 7, [1, 0])]:
         assert test(x, y, given) == pytest.approx(alone(x, y, given), rel=2e-3, abs=1e-12)
+
+
+def test_a_result_can_be_pickled_with_its_test(data):
+    result = run_pc(data)
+    copy = pickle.loads(pickle.dumps(result))
+    assert kinds(to_networkx(copy)) == kinds(to_networkx(result))
+    assert copy.test(0, 4, [1]) == pytest.approx(result.test(0, 4, [1]), rel=1e-3)
 
 
 def test_options_reach_the_oracle(data):
