@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from akci.errors import InputError
+from akci.pairing import batches
 from akci.search.foreign import Given, Pair
 from akci.search.tester import Tester
 from akci.search.workers import Batch, Workers
@@ -118,16 +119,14 @@ class Inquiry:
         settled: Mapping[Pair, Any],
         alpha: float,
     ) -> Iterator[tuple[Pair, Given, CIResult | None]]:
-        size = self._workers.batch_size
-        batches: list[Batch] = [
-            (given, pairs[start : start + size])
+        planned: list[Batch] = [
+            (given, list(pairs))
             for given, listed in plan.items()
-            for pairs in [sorted(listed, key=_tile)]
-            for start in range(0, len(pairs), size)
+            for pairs in batches(sorted(listed, key=_tile), self._workers.batch_size)
         ]
         self._bar.total += sum(map(len, plan.values()))
         self._bar.set_description(stage, refresh=False)
-        answered = self._workers.answer(batches, settled, alpha)
+        answered = self._workers.answer(planned, settled, alpha)
         for number, (given, pairs, results) in enumerate(answered):
             for pair, result in zip(pairs, results, strict=True):
                 # An answer that a worker found by running ahead is dropped, as if never asked.
@@ -136,7 +135,7 @@ class Inquiry:
                     if result is None:
                         self.untestable.add(pair)
                     yield pair, given, result
-            self._bar.update(len(batches[number][1]))
+            self._bar.update(len(planned[number][1]))
 
 
 @contextmanager

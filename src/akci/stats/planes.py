@@ -61,12 +61,13 @@ NO_PLANES = Planes([], 0.0, 0.0)
 def find_planes(fit: GrowingFit) -> Planes:
     if not 2 <= len(_ordered(fit)) <= _MAX_WIDTH:
         return NO_PLANES
-    z, n = _coordinates(fit), min(fit.n, int(_ROWS_BY_ROOT * fit.n**0.5))
+    axes = _axes(fit)
+    z, n = _coordinates(fit, axes), min(fit.n, int(_ROWS_BY_ROOT * fit.n**0.5))
     functions, target = fit.functions, fit.shared_residual()[None, :n]
     if n < fit.n:
         functions = orthonormalised(functions[:, :n].copy())[0]
         remove(inner(target, functions), functions, target)
-    scan = _Scan(z[1 : len(_axes(fit)) + 1, :n])
+    scan = _Scan(z[1 : len(axes) + 1, :n])
     fitter = StepFitter(z[:, :n], functions, target[0])
     steps, gains = Steps(np.empty((0, len(z))), target[0]), []
     total, bar = steps.loss + 1e-30, _IN_THE_END + 2 * len(z)
@@ -95,7 +96,9 @@ def _noise_at_change(before: Steps, after: Steps) -> float:
 
 def add_planes(fit: GrowingFit, planes: Planes) -> None:
     """Add each step, and the corners between two of them that pay."""
-    z = _coordinates(fit)
+    if not planes.distances:
+        return
+    z = _coordinates(fit, _axes(fit))
     for distance in planes.distances:
         # A jump is only estimated, so rows next to it may be on the wrong side for both targets.
         if (rising := abs(distance) < _RISE).mean() < _JUMP_SHARE:
@@ -121,10 +124,10 @@ def _axes(fit: GrowingFit) -> list[np.ndarray]:
     return axes
 
 
-def _coordinates(fit: GrowingFit) -> np.ndarray:
+def _coordinates(fit: GrowingFit, axes: list[np.ndarray]) -> np.ndarray:
     """A constant, the axes, and their raw values too, as a boundary may be flat on either scale."""
     raw = [c.raw for c in _ordered(fit) if c.rescaled]
-    return np.array([np.ones(fit.n), *_axes(fit), *raw], np.float32)
+    return np.array([np.ones(fit.n), *axes, *raw], np.float32)
 
 
 class _Scan:

@@ -114,10 +114,11 @@ def residual_blocks(columns: Sequence[Column], stack: Stack, *, quick: bool) -> 
 def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> list[Block]:
     """Features of each column's residual, valid since X ⟂ Y | Z iff X - f(Z) ⟂ Y - g(Z) | Z."""
     scales = [(c.raw, c.scaled) if c.rescaled else (c.raw,) for c in columns]
-    on_each = stack.take(owners := [i for i, both in enumerate(scales) for _ in both])
+    on_each = stack.take([i for i, both in enumerate(scales) for _ in both])
     candidates = on_each.padded([values for both in scales for values in both])
     fit = regress(on_each, candidates.copy())
-    raw, scaled = np.searchsorted(owners, np.arange(len(columns)) + [[0], [1]]) - [[0], [1]]
+    scaled = np.cumsum([len(both) for both in scales]) - 1
+    raw = scaled - np.array([c.rescaled for c in columns])
     chosen = _likelier_scale(columns, fit.residuals, raw, scaled)
     targets, residuals = candidates[chosen], fit.residuals[chosen]
 

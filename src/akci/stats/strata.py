@@ -58,7 +58,7 @@ def _in_strata(pairs: Sequence[Pair], unspent: np.ndarray, basis: Basis) -> np.n
     rows = np.argsort(np.minimum(strata, _MAX_STRATA).astype(np.uint8), kind="stable")
     blocks = {block.column: block for pair in pairs for block in pair}
     whitened = {c: _whitened(block, rows[: edges[-1]], edges) for c, block in blocks.items()}
-    unequal_noise = not all(column.discrete for column in basis.columns)
+    unequal_noise = basis.layout.n_continuous > 0
     # The blocks of a category share one statistic.
     columns = [(x.column, y.column) for x, y in pairs]
     known = {
