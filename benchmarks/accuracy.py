@@ -16,7 +16,17 @@ import numpy as np
 import akci
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from questions import COARSE, CURVED, OBLIQUE, QUESTIONS, RULES, change_of_price, recorded, shared  # noqa: E402
+from questions import (  # noqa: E402
+    COARSE,
+    CURVED,
+    DIFFUSE,
+    OBLIQUE,
+    QUESTIONS,
+    RULES,
+    change_of_price,
+    recorded,
+    shared,
+)
 
 # Signals that the regression fits only in part, or whose misfit is too faint to be noticed.
 HARD = {
@@ -37,7 +47,7 @@ HARD = {
 
 
 def simulated(rows, repeats):
-    for name, question in (QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | HARD).items():
+    for name, question in (QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | HARD).items():
         level, power = (
             np.mean(
                 [

@@ -118,6 +118,27 @@ OBLIQUE = {
 }
 
 
+def ridges(shape, count, width):
+    """A new signal on each draw: `count` curves of one `shape`, each along a random direction."""
+
+    def draw(rng, n, effect=0.0):
+        z, (a, b) = rng.normal(size=(n, width)), rng.normal(size=(2, n))
+        along = z @ rng.normal(size=(width, count)) + rng.normal(size=count)
+        signal = stats.zscore(shape(along) @ rng.normal(size=count))
+        return signal + 0.3 * a, signal + 0.3 * (b + effect * a), z
+
+    return draw
+
+
+# No few terms fit these, so a misfit is left however far the basis grows.
+DIFFUSE = {
+    "ten soft steps in five": ridges(np.tanh, 10, 5),
+    "twenty creases in five": ridges(np.abs, 20, 5),
+    "forty slow waves in six": ridges(lambda along: np.sin(0.6 * along), 40, 6),
+    "ten soft steps in eight": ridges(np.tanh, 10, 8),
+}
+
+
 def crossed_categories(rng, n, effect=0.0):
     z, (a, b) = rng.integers(15, size=(n, 2)), rng.normal(size=(2, n))
     signal = rng.normal(size=(15, 15))[*z.T]

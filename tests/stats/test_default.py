@@ -15,7 +15,7 @@ from akci.stats.features import GUIDED, LINE, ODD
 from akci.stats.grid import witness_grid
 from akci.stats.growth import growing_bases
 from akci.tables.table import as_table
-from questions import COARSE, CURVED, OBLIQUE, QUESTIONS, RULES, most_rejections, shared
+from questions import COARSE, CURVED, DIFFUSE, OBLIQUE, QUESTIONS, RULES, most_rejections, shared
 from reference import default_test
 
 
@@ -87,6 +87,11 @@ def test_holds_its_level_where_the_signal_follows_rules(name):
 def test_holds_its_level_and_finds_dependence_across_oblique_planes(name):
     assert (pvalues(OBLIQUE[name], 1000, 60) < 0.05).sum() <= most_rejections(60)
     assert (pvalues(OBLIQUE[name], 1000, 5, effect=0.3) < 0.05).all()
+
+
+@pytest.mark.parametrize("name", DIFFUSE)
+def test_holds_its_level_where_a_misfit_is_spread_over_many_terms(name):
+    assert (pvalues(DIFFUSE[name], 1000, 40) < 0.05).sum() <= most_rejections(40)
 
 
 @pytest.mark.parametrize("name", COARSE)

@@ -29,6 +29,9 @@ _NOISY = 1.6
 _LEAST_LENGTH = 0.25
 # A bias, in standard errors, that is not worth more terms.
 _NEGLIGIBLE = 0.1
+# A term that removes a larger bias than this has hit a feature of the signal, and is no sign that
+# more is left.
+_THIN = 0.25
 
 
 class Offer(NamedTuple):
@@ -46,7 +49,11 @@ class Offer(NamedTuple):
 
 
 class GrowingFit:
-    """Orthonormal `functions`, and the `residuals` of `targets` (2, rows) on them."""
+    """Orthonormal `functions`, and the `residuals` of `targets` (2, rows) on them.
+
+    `thinly_shared` is what the added terms took from the residuals' covariance, in standard errors,
+    if each counts for only a little. It is large where a misfit is spread over many terms.
+    """
 
     def __init__(self, basis: Basis, targets: np.ndarray) -> None:
         self.columns, self.n, self.size = basis.columns, basis.n, len(basis.functions)
@@ -57,6 +64,7 @@ class GrowingFit:
             np.ones(self.n, np.float32) if basis.trusted is None else basis.trusted.copy()
         )
         self.steps: list[np.ndarray] = []
+        self.thinly_shared = 0.0
 
     @property
     def functions(self) -> np.ndarray:
@@ -109,6 +117,8 @@ class GrowingFit:
         shared = coefficients[0] @ coefficients[1] - residuals[0] @ residuals[1] * len(new) / free
         offer = Offer(float(score), float(shared), len(new))
         if score > bar:
+            most = _THIN * offer.size
+            self.thinly_shared += min(max(offer.shared / self.n**0.5, -most), most)
             self._add(new)
         return offer
 

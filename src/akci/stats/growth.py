@@ -36,12 +36,14 @@ class Stage(NamedTuple):
     """A grown basis. The last also has the bias, in standard errors, that lies beyond its terms.
 
     It is `full` if it nearly ran out of room. Its `summaries` of Z are those searched for a bend.
+    `thinly_shared` is the fit's, with a positive sign if it leaned as the residuals still do.
     """
 
     basis: Basis
     bias_beyond: float | None
     full: bool = False
     summaries: tuple[np.ndarray, ...] = ()
+    thinly_shared: float = 0.0
 
 
 def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Iterator[Stage]:
@@ -69,14 +71,16 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
                 yield Stage(fit.as_basis(), None)
     if fit.size > before:
         add_jumps(fit)
+    leaning = float(np.sign(fit.residuals[0] @ fit.residuals[1]))
     # The terms beyond those tried are taken to hide as much again as the last ones did.
-    shared = sum(o.shared for o in last.values()) * np.sign(fit.residuals[0] @ fit.residuals[1])
+    shared = sum(o.shared for o in last.values()) * leaning
     chance = 2 * np.sqrt(sum(offer.size for offer in last.values()))
     yield Stage(
         fit.as_basis(),
         float(shared * (shared > chance) / np.sqrt(fit.n - fit.size) + planes.bias_beyond),
         10 * fit.room < fit.size,
         (*planes.distances, *summaries),
+        fit.thinly_shared * leaning,
     )
 
 

@@ -16,7 +16,9 @@ from akci.stats.sorting import order_by, order_by_integers
 
 # The rows in the shortest run of neighbours.
 RUN = 4
-_PROBED_ROWS = 256
+# Beyond a few columns, neighbours show a smaller share of a misfit, so it takes more of them.
+_PROBED_ROWS, _MORE_PROBED_ROWS = 256, 1024
+_FEW_COLUMNS = 3
 _CURVE_COLUMNS = 7
 _MAX_PAIRS = 28
 
@@ -63,7 +65,8 @@ class Layout:
     @cached_property
     def probes(self) -> Neighbours:
         """The neighbours of a few rows, which are enough to show a gross misfit."""
-        return self.neighbours(_PROBED_ROWS)
+        few = self.n_continuous <= _FEW_COLUMNS
+        return self.neighbours(_PROBED_ROWS if few else _MORE_PROBED_ROWS)
 
     def neighbours(self, sample: int | None = None) -> Neighbours:
         curve = self.curve

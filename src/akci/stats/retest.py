@@ -1,5 +1,7 @@
 """A pair tested again, because its rejection could come from a misfit in both regressions."""
 
+from math import log
+
 import numpy as np
 from propcache.api import cached_property
 
@@ -35,6 +37,13 @@ _BEYOND_WALKS = 60
 _CHANCE, _LEAST_CHANCE = 1.8, 0.5
 _FALL = 1 / 3
 _BEHIND = 5
+# In several columns, growth never gets to the end of a misfit that is spread over many terms. Up to
+# so many standard errors, what it took that way is no sign of one.
+_LITTLE_SHARED = 3
+_BY_LOG_SHARED = 1.2
+# The multiple of those signs that is left, by the fourth power of the neighbours' spacing.
+_UNREACHED = 560
+_WIDEST_SPACING = 0.4
 
 # A p-value and a strength.
 Verdict = tuple[float, float]
@@ -119,7 +128,7 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
     has_ties = any(block.column.has_ties for block in pair)
     rows = np.array([block.target for block in pair])
     keys = [column.levels for column in look.basis.columns]
-    of_means = 0.0
+    of_means = thinly_shared = 0.0
     # The first round fits the means. The spread or the shape of the noise may also change sharply
     # with Z, so if a misfit still shows, a second round fits the features in which it does.
     for last_round in (False, True):
@@ -130,7 +139,7 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
             # Terms that were just fitted hide the coarse part of a misfit, so the bar is higher.
             elif verdict := look.beyond_doubt(neighbours, _CONVINCING_WHILE_GROWING, of_means):
                 return verdict
-        rows = look.rows
+        rows, thinly_shared = look.rows, max(thinly_shared, stage.thinly_shared)
         keys += stage.summaries
         if (
             last_round
@@ -144,12 +153,20 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
 
     look, bias = _centred_along_walks(look, keys)
     chance = max(_CHANCE - _FALL * at_first, _LEAST_CHANCE)
-    bias = max(bias, _BEHIND * (neighbours.bias(look.rows) - chance))
+    near = neighbours.bias(look.rows)
+    bias = max(bias, _BEHIND * (near - chance))
+    of_means += _unreached(near, thinly_shared, neighbours.spacing)
     # A misfit of the means moves the linear witnesses, and a group only as far as it follows them.
     grid, groups = look.grid, look.groups
     linear = max(grid.totals[0, i, i] ** 2 / (grid.squares[0, i, i] + 1e-30) for i in (LINE, ODD))
     follows = np.sqrt(np.minimum(linear / (groups.statistics + 1e-30), 1))
     return look.verdict(groups.pvalues(np.maximum(bias, of_means * follows)))
+
+
+def _unreached(near: float, thinly_shared: float, spacing: float) -> float:
+    """The bias that growth has left because the rows are sparse in Z, as on simulated nulls."""
+    signs = near + _BY_LOG_SHARED * log((1 + thinly_shared) / (1 + _LITTLE_SHARED))
+    return _UNREACHED * min(spacing, _WIDEST_SPACING) ** 4 * max(signs, 0)
 
 
 def _centred_along_walks(look: _Look, keys: list[np.ndarray]) -> tuple[_Look, float]:
