@@ -16,8 +16,8 @@ from akci.stats.sorting import order_by, order_by_integers
 
 # The rows in the shortest run of neighbours.
 RUN = 4
-# Beyond a few columns, neighbours show a smaller share of a misfit, so it takes more of them.
-_PROBED_ROWS, _MORE_PROBED_ROWS = 256, 1024
+# Beyond a few columns, neighbours show ever less of a misfit, so each one doubles the rows probed.
+_PROBED_ROWS, _MOST_PROBED_ROWS = 256, 4096
 _FEW_COLUMNS = 3
 _CURVE_COLUMNS = 7
 _MAX_PAIRS = 28
@@ -63,10 +63,13 @@ class Layout:
         return np.array([cut_into_runs(walk) for walk in walks])
 
     @cached_property
+    def n_probed(self) -> int:
+        return min(_PROBED_ROWS << max(self.n_continuous - _FEW_COLUMNS, 0), _MOST_PROBED_ROWS)
+
+    @cached_property
     def probes(self) -> Neighbours:
         """The neighbours of a few rows, which are enough to show a gross misfit."""
-        few = self.n_continuous <= _FEW_COLUMNS
-        return self.neighbours(_PROBED_ROWS if few else _MORE_PROBED_ROWS)
+        return self.neighbours(self.n_probed)
 
     def neighbours(self, sample: int | None = None) -> Neighbours:
         curve = self.curve

@@ -24,10 +24,12 @@ VISIBLE = 2.0
 # A misfit that gives a witness a larger z-score than this, for each column of Z, shows along the
 # shared walks.
 _CLOSE_LOOK = 4.0
-# What cramped regressions may share unseen, until their basis has grown.
+# What cramped regressions may share unseen, until their basis has grown. Where the rows lie far
+# apart, it is this multiple of the square of their spacing.
 _HIDDEN_CORRELATION = 0.06
-# A weaker correlation would not show between the neighbours of a few rows.
-_PROBED_CORRELATION = 0.3
+_HIDDEN_BY_SPACING = 2
+# A misfit with a lower z-score on the probed rows would not show between their neighbours.
+_PROBED_SCORE = 4.8
 
 
 class Signs(NamedTuple):
@@ -56,7 +58,8 @@ class Signs(NamedTuple):
             return np.zeros(len(visible))
         # A gross misfit means that the basis is of the wrong kind, and much is finer than a run.
         bias = self.bias + 2 * np.maximum(self.bias - np.maximum(0.06 * self.n**0.5, 2), 0)
-        hidden = _HIDDEN_CORRELATION * self.n**0.5 * self.cramped * (not self.grown)
+        hidden = np.maximum(_HIDDEN_BY_SPACING * self.n ** (-2 / self.width), _HIDDEN_CORRELATION)
+        hidden *= self.n**0.5 * self.cramped * (not self.grown)
         return visible * np.maximum(bias + self._unseen(), hidden)
 
     def _unseen(self) -> np.ndarray:
@@ -132,7 +135,8 @@ def signs_of_misfit(
 
     noise = 1 / neighbours[:, 0]
     bias = np.maximum((along / neighbours).max(axis=1), noise)
-    for k in (squared_score > _PROBED_CORRELATION**2 * grid.n).nonzero()[0].tolist():
+    probed = np.array([basis.layout.n_probed for basis in bases])
+    for k in (squared_score * probed > _PROBED_SCORE**2 * grid.n).nonzero()[0].tolist():
         (x, y), layout = sides[k], bases[k].layout
         if layout.n_continuous > 1 and (
             shared := layout.probes.plain_sum(rows[x], rows[y], total[k])

@@ -39,11 +39,10 @@ _FALL = 1 / 3
 _BEHIND = 5
 # In several columns, growth never gets to the end of a misfit that is spread over many terms. Up to
 # so many standard errors, what it took that way is no sign of one.
-_LITTLE_SHARED = 3
-_BY_LOG_SHARED = 1.2
-# The multiple of those signs that is left, by the fourth power of the neighbours' spacing.
-_UNREACHED = 560
-_WIDEST_SPACING = 0.4
+_LITTLE_SHARED = 2.5
+_BY_LOG_SHARED = 0.8
+# The multiple of those signs that is left, by the square of the neighbours' spacing.
+_UNREACHED = 38
 
 # A p-value and a strength.
 Verdict = tuple[float, float]
@@ -166,7 +165,7 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
 def _unreached(near: float, thinly_shared: float, spacing: float) -> float:
     """The bias that growth has left because the rows are sparse in Z, as on simulated nulls."""
     signs = near + _BY_LOG_SHARED * log((1 + thinly_shared) / (1 + _LITTLE_SHARED))
-    return _UNREACHED * min(spacing, _WIDEST_SPACING) ** 4 * max(signs, 0)
+    return _UNREACHED * spacing**2 * max(signs, 0)
 
 
 def _centred_along_walks(look: _Look, keys: list[np.ndarray]) -> tuple[_Look, float]:
