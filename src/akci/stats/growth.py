@@ -26,7 +26,9 @@ _MAX_PAIRED_WIDTH = 12
 # More planes than this give way to one curve that explains this share of what they do.
 _FEW_PLANES = 2
 _RIVAL_SHARE = 0.8
-# A doubling of the terms that leaves more than this share of a residual's variance gained little.
+# The growth that earns a stage: between two kinds of term, and among the products.
+_SOME_GROWTH, _MUCH_GROWTH = 1.1, 1.5
+# A stage that leaves more than this share of a residual's variance gained little.
 _SLOWING = 0.75
 # Products come in large chunks, and one that passes by chance costs many rows.
 _KEEP_PRODUCTS = 3.0
@@ -46,29 +48,44 @@ class Stage(NamedTuple):
     thinly_shared: float = 0.0
 
 
+class _Pauses:
+    """The stages of a fit at which a witness is worth another look."""
+
+    def __init__(self, fit: GrowingFit) -> None:
+        self._fit, self._size = fit, fit.size
+        self._left = np.vecdot(fit.residuals, fit.residuals)
+
+    def after(self, growth: float) -> Iterator[Stage]:
+        """A stage, if the size has grown by that factor since the last one."""
+        fit, earlier = self._fit, self._left
+        if fit.size >= growth * self._size:
+            self._size, self._left = fit.size, np.vecdot(fit.residuals, fit.residuals)
+            # While both residuals still shrink fast, they are mostly misfit, seen or not.
+            if (self._left > _SLOWING * earlier).any():
+                yield Stage(fit.as_basis(), None)
+
+
 def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Iterator[Stage]:
     """`basis` with ever more of the terms that the two rows of `targets` need.
 
-    A stage comes each time that the size has doubled, so that the caller can stop early.
+    Stages come on the way, so that the caller can stop early.
     """
     fit = GrowingFit(basis, targets)
+    pauses = _Pauses(fit)
     add_jumps(fit)
     if len(commonest := np.arange(min(basis.layout.strata.max(), fit.room // 2))):
         fit.offer((basis.layout.strata == commonest[:, None]).astype(np.float32), KEEP)
     # A wave along one column comes first, or planes would take it for many steps.
     wavy: list[Support] = [(i,) for i, z in enumerate(fit.columns) if fit.drift(z.order) > DRIFT]
     last = dict(_climb(fit, basis, wavy))
+    yield from pauses.after(_SOME_GROWTH)
     summaries = list(summaries_of(fit, basis))
     planes = _add_oblique(fit, summaries, has_ties)
-    before = shown = fit.size
-    left = np.vecdot(fit.residuals, fit.residuals)
+    yield from pauses.after(_SOME_GROWTH)
+    before = fit.size
     for support, offer in _add_products(fit, basis, wavy):
         last[support] = offer
-        if fit.size >= 2 * shown:
-            shown, earlier, left = fit.size, left, np.vecdot(fit.residuals, fit.residuals)
-            # While both residuals still shrink fast, they are mostly misfit, seen or not.
-            if (left > _SLOWING * earlier).any():
-                yield Stage(fit.as_basis(), None)
+        yield from pauses.after(_MUCH_GROWTH)
     if fit.size > before:
         add_jumps(fit)
     leaning = float(np.sign(fit.residuals[0] @ fit.residuals[1]))

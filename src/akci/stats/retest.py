@@ -21,6 +21,8 @@ from akci.stats.stack import Stack
 WORTH_CHECKING = 0.2
 CONVINCING = 4.2
 _CONVINCING_WHILE_GROWING = 5.0
+# A lower z-score hardly ever passes that bar, so it is not looked at again until growth has ended.
+_HOPEFUL = 6.5
 # So many standard errors are written off rather than fitted.
 _SLIGHT_BIAS = 0.3
 # An alarm that chance raised goes off again within the cells. From this many rows on, a true one is
@@ -132,12 +134,13 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
     # with Z, so if a misfit still shows, a second round fits the features in which it does.
     for last_round in (False, True):
         for stage in growing_bases(look.basis, rows, has_ties=has_ties):
-            look = look.on(stage.basis)
             if stage.bias_beyond is not None:
-                of_means = max(of_means, stage.bias_beyond)
+                look, of_means = look.on(stage.basis), max(of_means, stage.bias_beyond)
             # Terms that were just fitted hide the coarse part of a misfit, so the bar is higher.
-            elif verdict := look.beyond_doubt(neighbours, _CONVINCING_WHILE_GROWING, of_means):
-                return verdict
+            elif look.score > _HOPEFUL:
+                look = look.on(stage.basis)
+                if verdict := look.beyond_doubt(neighbours, _CONVINCING_WHILE_GROWING, of_means):
+                    return verdict
         rows, thinly_shared = look.rows, max(thinly_shared, stage.thinly_shared)
         keys += stage.summaries
         if (
