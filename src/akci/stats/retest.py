@@ -44,7 +44,7 @@ _BEHIND = 5
 _LITTLE_SHARED = 2.5
 _BY_LOG_SHARED = 0.8
 # The multiple of those signs that is left, by the square of the neighbours' spacing.
-_UNREACHED = 38
+_UNREACHED = 42
 
 # A p-value and a strength.
 Verdict = tuple[float, float]
@@ -157,7 +157,7 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
     chance = max(_CHANCE - _FALL * at_first, _LEAST_CHANCE)
     near = neighbours.bias(look.rows)
     bias = max(bias, _BEHIND * (near - chance))
-    of_means += _unreached(near, thinly_shared, neighbours.spacing)
+    of_means = max(of_means, _unreached(near, thinly_shared, neighbours.spacing))
     # A misfit of the means moves the linear witnesses, and a group only as far as it follows them.
     grid, groups = look.grid, look.groups
     linear = max(grid.totals[0, i, i] ** 2 / (grid.squares[0, i, i] + 1e-30) for i in (LINE, ODD))
@@ -168,7 +168,7 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
 def _unreached(near: float, thinly_shared: float, spacing: float) -> float:
     """The bias that growth has left because the rows are sparse in Z, as on simulated nulls."""
     signs = near + _BY_LOG_SHARED * log((1 + thinly_shared) / (1 + _LITTLE_SHARED))
-    return _UNREACHED * spacing**2 * max(signs, 0)
+    return _UNREACHED * spacing**2 * signs
 
 
 def _centred_along_walks(look: _Look, keys: list[np.ndarray]) -> tuple[_Look, float]:
