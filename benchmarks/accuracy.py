@@ -25,6 +25,7 @@ from questions import (  # noqa: E402
     RULES,
     change_of_price,
     recorded,
+    ridges,
     shared,
 )
 
@@ -43,6 +44,8 @@ HARD = {
     "chequerboard": shared(lambda a, b: np.sign(np.sin(3 * a) * np.sin(3 * b)), 2),
     "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
     "fast wave in three": shared(lambda *z: np.sin(4 * sum(z)), 3),
+    "five creases in eight": ridges(np.abs, 5, 8),
+    "ten soft steps in twelve": ridges(np.tanh, 10, 12),
 }
 
 

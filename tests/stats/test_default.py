@@ -90,8 +90,9 @@ def test_holds_its_level_and_finds_dependence_across_oblique_planes(name):
 
 
 @pytest.mark.parametrize("name", DIFFUSE)
-def test_holds_its_level_where_a_misfit_is_spread_over_many_terms(name):
+def test_holds_its_level_and_finds_dependence_where_a_misfit_is_spread_thinly(name):
     assert (pvalues(DIFFUSE[name], 1000, 40) < 0.05).sum() <= most_rejections(40)
+    assert (pvalues(DIFFUSE[name], 1000, 5, effect=1) < 0.05).all()
 
 
 @pytest.mark.parametrize("name", COARSE)

@@ -25,9 +25,9 @@ VISIBLE = 2.0
 # shared walks.
 _CLOSE_LOOK = 4.0
 # What cramped regressions may share unseen, until their basis has grown. Where the rows lie far
-# apart, it is this multiple of the square of their spacing.
+# apart, it is this multiple of the cube of their spacing.
 _HIDDEN_CORRELATION = 0.06
-_HIDDEN_BY_SPACING = 2
+_HIDDEN_BY_SPACING = 4
 # A misfit with a lower z-score on the probed rows would not show between their neighbours.
 _PROBED_SCORE = 4.8
 
@@ -58,7 +58,7 @@ class Signs(NamedTuple):
             return np.zeros(len(visible))
         # A gross misfit means that the basis is of the wrong kind, and much is finer than a run.
         bias = self.bias + 2 * np.maximum(self.bias - np.maximum(0.06 * self.n**0.5, 2), 0)
-        hidden = np.maximum(_HIDDEN_BY_SPACING * self.n ** (-2 / self.width), _HIDDEN_CORRELATION)
+        hidden = np.maximum(_HIDDEN_BY_SPACING * self.n ** (-3 / self.width), _HIDDEN_CORRELATION)
         hidden *= self.n**0.5 * self.cramped * (not self.grown)
         return visible * np.maximum(bias + self._unseen(), hidden)
 
