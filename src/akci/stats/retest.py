@@ -1,7 +1,5 @@
 """A pair tested again, because its rejection could come from a misfit in both regressions."""
 
-from math import log
-
 import numpy as np
 from propcache.api import cached_property
 
@@ -11,6 +9,7 @@ from akci.stats.features import LINE, ODD
 from akci.stats.grid import Pair, feature, single_pvalues, witness_grid
 from akci.stats.groups import Groups, witness_groups
 from akci.stats.growth import growing_bases
+from akci.stats.leftover import out_of_reach, too_fine_to_see
 from akci.stats.misfit import VISIBLE, Signs, signs_of_misfit, worst_walk
 from akci.stats.neighbours import Neighbours
 from akci.stats.residuals import residual_blocks
@@ -34,17 +33,6 @@ _MAX_CENTRINGS = 2
 # Where even the nearest neighbours are far apart, a bound has to rest on the walks. What they miss
 # grows with the square of that spacing.
 _BEYOND_WALKS = 60
-# What neighbours still share after growth is put down to chance up to a bar, which falls with what
-# they shared before. The rest is the tip of a misfit that the terms have made fine.
-_CHANCE, _LEAST_CHANCE = 1.8, 0.5
-_FALL = 1 / 3
-_BEHIND = 5
-# In several columns, growth never gets to the end of a misfit that is spread over many terms. Up to
-# so many standard errors, what it took that way is no sign of one.
-_LITTLE_SHARED = 2.5
-_BY_LOG_SHARED = 0.8
-# The multiple of those signs that is left, by the square of the neighbours' spacing.
-_UNREACHED = 42
 
 # A p-value and a strength.
 Verdict = tuple[float, float]
@@ -154,21 +142,14 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
             break
 
     look, bias = _centred_along_walks(look, keys)
-    chance = max(_CHANCE - _FALL * at_first, _LEAST_CHANCE)
     near = neighbours.bias(look.rows)
-    bias = max(bias, _BEHIND * (near - chance))
-    of_means = max(of_means, _unreached(near, thinly_shared, neighbours.spacing))
+    bias = max(bias, too_fine_to_see(near, at_first))
+    of_means = max(of_means, out_of_reach(near, thinly_shared, neighbours.spacing))
     # A misfit of the means moves the linear witnesses, and a group only as far as it follows them.
     grid, groups = look.grid, look.groups
     linear = max(grid.totals[0, i, i] ** 2 / (grid.squares[0, i, i] + 1e-30) for i in (LINE, ODD))
     follows = np.sqrt(np.minimum(linear / (groups.statistics + 1e-30), 1))
     return look.verdict(groups.pvalues(np.maximum(bias, of_means * follows)))
-
-
-def _unreached(near: float, thinly_shared: float, spacing: float) -> float:
-    """The bias that growth has left because the rows are sparse in Z, as on simulated nulls."""
-    signs = near + _BY_LOG_SHARED * log((1 + thinly_shared) / (1 + _LITTLE_SHARED))
-    return _UNREACHED * spacing**2 * signs
 
 
 def _centred_along_walks(look: _Look, keys: list[np.ndarray]) -> tuple[_Look, float]:
