@@ -14,6 +14,7 @@ from akci.stats.basis import Basis
 from akci.stats.features import GUIDED
 from akci.stats.grid import Grid, Pair, feature
 from akci.stats.layout import RUN, cut_into_runs
+from akci.stats.neighbours import spacing
 from akci.stats.products import ones, short_product
 from akci.stats.sorting import order_by
 from akci.stats.stack import by_basis
@@ -58,7 +59,8 @@ class Signs(NamedTuple):
             return np.zeros(len(visible))
         # A gross misfit means that the basis is of the wrong kind, and much is finer than a run.
         bias = self.bias + 2 * np.maximum(self.bias - np.maximum(0.06 * self.n**0.5, 2), 0)
-        hidden = np.maximum(_HIDDEN_BY_SPACING * self.n ** (-3 / self.width), _HIDDEN_CORRELATION)
+        apart = spacing(self.n, self.width)
+        hidden = np.maximum(_HIDDEN_BY_SPACING * apart**3, _HIDDEN_CORRELATION)
         hidden *= self.n**0.5 * self.cramped * (not self.grown)
         return visible * np.maximum(bias + self._unseen(), hidden)
 

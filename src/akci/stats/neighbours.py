@@ -29,6 +29,11 @@ _MINOR_STEPS = 16
 _CELL_SCORES = ndtri((np.arange(CELLS) + 0.5) / CELLS).astype(np.float32)
 
 
+def spacing(n: int | np.ndarray, width: int) -> np.ndarray:
+    """Between neighbours among `n` rows, as a share of the range of each of `width` columns."""
+    return np.power(n, -1 / width)
+
+
 class Neighbours:
     """The nearest rows to each row, or to a `sample` of that many from all along the `curve`.
 
@@ -44,8 +49,7 @@ class Neighbours:
         sample: int | None = None,
     ) -> None:
         self._n, self._width = len(curve), len(columns)
-        # Between neighbours, as a share of each column's range.
-        self.spacing: float = self._n ** (-1 / self._width)
+        self.spacing = float(spacing(self._n, self._width))
         length = min(_STRETCH, self._n)
         count = -(-min(sample or self._n, self._n) // length)
         starts = np.arange(count) * (self._n - length) // max(count - 1, 1)
