@@ -22,11 +22,13 @@ from questions import (  # noqa: E402
     DIFFUSE,
     OBLIQUE,
     QUESTIONS,
+    REPEATED,
     RULES,
     change_of_price,
     recorded,
     ridges,
     shared,
+    visits,
 )
 
 # Signals that the regression fits only in part, or whose misfit is too faint to be noticed.
@@ -41,6 +43,7 @@ HARD = {
     "faint oblique jump": shared(lambda a, b, c: 2.0 * (a + b - c > 0.3), 3, 2.0),
     "rise in a price": change_of_price(0.03, 2),
     "rise in a price, in four": change_of_price(0.2, 4),
+    "two rises, skewed": visits(lambda a, b: 2.0 * ((a > 0) & (b > 0)), 3, np.exp),
     "chequerboard": shared(lambda a, b: np.sign(np.sin(3 * a) * np.sin(3 * b)), 2),
     "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
     "fast wave in three": shared(lambda *z: np.sin(4 * sum(z)), 3),
@@ -50,7 +53,8 @@ HARD = {
 
 
 def simulated(rows, repeats):
-    for name, question in (QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | HARD).items():
+    questions = QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED | HARD
+    for name, question in questions.items():
         level, power = (
             np.mean(
                 [

@@ -139,6 +139,23 @@ DIFFUSE = {
 }
 
 
+def visits(signal, count, record=lambda z: z):
+    """Z is one quantity at `count` visits. X and Y follow its small changes between them."""
+    question = shared(lambda _, *changes: signal(*changes), count)
+
+    def draw(rng, n, effect=0.0):
+        x, y, z = question(rng, n, effect)
+        return x, y, record(np.c_[z[:, 0], 0.05 * z[:, 1:]].cumsum(axis=1))
+
+    return draw
+
+
+REPEATED = {
+    "two rises in three visits": visits(lambda a, b: 2.0 * ((a > 0) & (b > 0)), 3),
+    "waves in three changes": visits(lambda a, b, c: 2 * np.sin(2 * a) * np.cos(b + c), 4),
+}
+
+
 def crossed_categories(rng, n, effect=0.0):
     z, (a, b) = rng.integers(15, size=(n, 2)), rng.normal(size=(2, n))
     signal = rng.normal(size=(15, 15))[*z.T]

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from akci import ci_test
-from akci.stats.collinear import minor_axis
+from akci.stats.collinear import minor_axes
 from akci.stats.column import Column
-from questions import change_of_price, most_rejections
+from questions import REPEATED, change_of_price, most_rejections
 
 TWINS = {
     "normal": lambda a, change: (a, a + change),
@@ -17,23 +17,32 @@ TWINS = {
 }
 
 
-def axis_of(*z):
-    return minor_axis([Column(values, False, 0) for values in z])
+def axes_of(*z):
+    return list(minor_axes([Column(values, False, 0) for values in z]).values())
 
 
 @pytest.mark.parametrize("kind", TWINS)
 @pytest.mark.parametrize("seed", range(3))
 def test_the_axis_follows_the_change(kind, seed):
     a, change, other = np.random.default_rng(seed).normal(size=(3, 2000))
-    across = axis_of(*TWINS[kind](a, 0.02 * change), other)
+    (across,) = axes_of(*TWINS[kind](a, 0.02 * change), other)
     assert abs(stats.spearmanr(across, change).statistic) > 0.98
+
+
+@pytest.mark.parametrize("visits", [3, 5])
+def test_the_axes_span_every_change_between_visits(visits):
+    start, *changes = np.random.default_rng(visits).normal(size=(visits, 2000))
+    axes = axes_of(*np.cumsum([start, *0.05 * np.array(changes)], axis=0))
+    assert len(axes) == visits - 1
+    unexplained = np.linalg.lstsq(np.transpose(axes), np.transpose(changes))[1] / 2000
+    assert np.all(unexplained < 0.02)
 
 
 def test_there_is_none_without_a_small_difference():
     a, b = np.random.default_rng(0).lognormal(size=(2, 500))
-    assert axis_of(a) is None
-    assert axis_of(a, b) is None
-    assert axis_of(a, 2 * a) is None
+    assert not axes_of(a)
+    assert not axes_of(a, b)
+    assert not axes_of(a, 2 * a)
 
 
 @pytest.mark.parametrize("changed", [0.002, 0.1, 0.9])
@@ -41,11 +50,14 @@ def test_a_price_that_seldom_changes_gives_a_finite_axis(changed):
     rng = np.random.default_rng(0)
     before = rng.lognormal(size=1000).round(1)
     after = before + (rng.random(1000) < changed) * rng.normal(size=1000) * 0.3
-    assert np.isfinite(axis_of(before, after)).all()
+    (across,) = axes_of(before, after)
+    assert np.isfinite(across).all()
 
 
-def test_a_rise_in_a_price_is_no_dependence_and_hides_none():
-    question = change_of_price(0.03, 2)
+@pytest.mark.parametrize(
+    "question", [change_of_price(0.03, 2), *REPEATED.values()], ids=["rise in a price", *REPEATED]
+)
+def test_a_signal_in_small_differences_is_no_dependence_and_hides_none(question):
     nulls, weak = (
         np.array([ci_test(*question(np.random.default_rng(i), 1000, e)).pvalue for i in range(n)])
         for e, n in ((0, 60), (0.2, 10))

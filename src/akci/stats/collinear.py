@@ -22,29 +22,38 @@ _FITS = 3
 _RAW_CREDIT = 0.03
 
 
-def minor_axis(columns: Sequence[Column]) -> np.ndarray | None:
-    """Each row's place across the columns, in their units, or None unless close to collinear."""
-    if len(columns) < 2:
-        return None
+def minor_axes(columns: Sequence[Column]) -> dict[Column, np.ndarray]:
+    """Each row's place across the columns, by the column that the others then nearly fix.
+
+    That column is set aside before the next axis is sought, until those left are not collinear.
+    """
+    axes: dict[Column, np.ndarray] = {}
+    while len(left := [c for c in columns if c not in axes]) > 1 and (found := _minor_axis(left)):
+        axes[found[0]] = found[1]
+    return axes
+
+
+def _minor_axis(columns: Sequence[Column]) -> tuple[Column, np.ndarray] | None:
     scaled = np.array([column.function(0) for column in columns])
     variance, weights = _thinnest(scaled)
     across = weights @ scaled if _ROUNDING < variance < _COLLINEAR else None
+    plain = None if across is None else (columns[abs(weights).argmax()], across)
     if not any(column.rescaled for column in columns):
-        return across
+        return plain
     raw = np.array([column.raw for column in columns])
     on_raw, raw_weights = _thinnest(raw)
     second, first = abs(weights if variance < _CLOSE else raw_weights).argsort()[-2:]
     main, partner = columns[first], columns[second]
     if not _ROUNDING < min(variance, on_raw) < _CLOSE or main.discrete:
-        return across
+        return plain
     left, size = _left_by(np.delete(raw, first, axis=0), main.raw, partner)
     # On the scale of normal scores.
     typical = np.log(size).mean() + main.log_slope * main.rescaled
     if across is not None:
         rival = _size_along(partner, across / (abs(weights[first]) + _ROUNDING))
         if typical > np.log(rival).mean() + _RAW_CREDIT:
-            return across
-    return (left / size * np.exp(typical)).astype(np.float32)
+            return plain
+    return main, (left / size * np.exp(typical)).astype(np.float32)
 
 
 def _thinnest(z: np.ndarray) -> tuple[float, np.ndarray]:

@@ -42,8 +42,7 @@ def summaries_of(fit: GrowingFit, basis: Basis) -> Iterator[np.ndarray]:
     """Summaries of Z along which the targets may bend."""
     if len(basis.columns) < 2:
         return
-    if basis.layout.minor_axis is not None:
-        yield basis.layout.minor_axis
+    yield from basis.layout.minor_axes.values()
     if basis.trusted is None:
         # Only a few terms may be turned. More would carry each row's own noise into the summary.
         few = basis.functions[1 : basis.rungs[:2][-1]]

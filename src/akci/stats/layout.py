@@ -9,7 +9,7 @@ from math import comb
 import numpy as np
 from propcache.api import cached_property
 
-from akci.stats.collinear import minor_axis
+from akci.stats.collinear import minor_axes
 from akci.stats.column import CELLS, Column
 from akci.stats.neighbours import Neighbours
 from akci.stats.sorting import order_by, order_by_integers
@@ -58,8 +58,7 @@ class Layout:
             walks += map(_z_order, islice(combinations(self.columns, 2), _MAX_PAIRS))
         if len(self.columns) > 1 or not walks:
             walks.append(self.curve)
-        if self.minor_axis is not None:
-            walks.append(order_by(self.minor_axis))
+        walks += map(order_by, self.minor_axes.values())
         return np.array([cut_into_runs(walk) for walk in walks])
 
     @cached_property
@@ -76,7 +75,7 @@ class Layout:
         # The curve mixes the levels of a category, of which no two are nearer than any others.
         if levels := [column.cell.take(curve) for column in self.columns if column.categorical]:
             curve = curve[np.lexsort(levels)]
-        return Neighbours(self.columns, curve, self.minor_axis, sample)
+        return Neighbours(self.columns, curve, self.minor_axes, sample)
 
     @cached_property
     def strata(self) -> np.ndarray:
@@ -89,9 +88,9 @@ class Layout:
         return strata
 
     @cached_property
-    def minor_axis(self) -> np.ndarray | None:
-        """Where columns of Z are close to collinear, the small difference between them."""
-        return minor_axis(self.columns)
+    def minor_axes(self) -> dict[Column, np.ndarray]:
+        """Where columns of Z are close to collinear, the small differences between them."""
+        return minor_axes(self.columns)
 
 
 def cut_into_runs(walk: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ A walk through Z follows one or two columns well, and an oblique misfit hardly a
 neighbours see about the same share of a misfit whichever way it runs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -38,14 +38,14 @@ class Neighbours:
     """The nearest rows to each row, or to a `sample` of that many from all along the `curve`.
 
     A sample has only its near neighbours. Where columns are close to collinear, distances would
-    overlook the small difference between them, so that `minor_axis` counts as one more column.
+    overlook the small differences between them, so each of the `minor_axes` replaces its column.
     """
 
     def __init__(
         self,
         columns: Sequence[Column],
         curve: np.ndarray,
-        minor_axis: np.ndarray | None,
+        minor_axes: Mapping[Column, np.ndarray],
         sample: int | None = None,
     ) -> None:
         self._n, self._width = len(curve), len(columns)
@@ -55,12 +55,8 @@ class Neighbours:
         starts = np.arange(count) * (self._n - length) // max(count - 1, 1)
         stretches = curve[starts[:, None] + np.arange(length)]
         ranks = (_NEAR if sample else _FAR).stop
-        z = [_coordinate(column, stretches) for column in columns]
-        if minor_axis is not None:
-            across = minor_axis.take(stretches)
-            z.append(
-                np.round(across * (_MINOR_STEPS / (abs(across).mean() + 1e-30))) / _MINOR_STEPS
-            )
+        z = [_coordinate(column, stretches) for column in columns if column not in minor_axes]
+        z += [_in_steps(across.take(stretches)) for across in minor_axes.values()]
         parts = [slice(i, i + _STRETCHES_AT_ONCE) for i in range(0, count, _STRETCHES_AT_ONCE)]
         self._ranked = np.hstack(
             [_nearest_within(stretches[part], [c[part] for c in z], ranks) for part in parts]
@@ -97,6 +93,10 @@ def _coordinate(column: Column, rows: np.ndarray) -> np.ndarray:
     if column.discrete:
         return column.levels.take(rows)
     return _CELL_SCORES.take(column.cell.take(rows))
+
+
+def _in_steps(across: np.ndarray) -> np.ndarray:
+    return np.round(across * (_MINOR_STEPS / (abs(across).mean() + 1e-30))) / _MINOR_STEPS
 
 
 def _nearest_within(stretches: np.ndarray, z: list[np.ndarray], ranks: int) -> np.ndarray:

@@ -14,14 +14,14 @@ import numpy as np
 from akci.stats.basis import orthonormalised
 from akci.stats.column import Column
 from akci.stats.growing_fit import KEEP, GrowingFit
-from akci.stats.products import gram, inner, remove
+from akci.stats.products import inner, remove
 from akci.stats.soft_steps import StepFitter, Steps
 
 _MAX_WIDTH = 12
 _MAX_PLANES = 8
-# A plane across columns that differ by less variance than this would need huge weights, so their
-# difference is an axis of its own.
-_THIN = 0.008
+# A difference between columns that has less variance than this is an axis of its own. Their normal
+# scores are too rough to keep it.
+_THIN = 0.05
 # A step that could bias a witness shows on this multiple of √rows, so no more are searched.
 _ROWS_BY_ROOT = 50
 # The random directions of the scan, by the columns of Z. Each has this many bins.
@@ -62,12 +62,13 @@ def find_planes(fit: GrowingFit) -> Planes:
     if not 2 <= len(_ordered(fit)) <= _MAX_WIDTH:
         return NO_PLANES
     axes = _axes(fit)
-    z, n = _coordinates(fit, axes), min(fit.n, int(_ROWS_BY_ROOT * fit.n**0.5))
+    decorrelated = _decorrelated(axes)
+    z, n = _coordinates(fit, decorrelated), min(fit.n, int(_ROWS_BY_ROOT * fit.n**0.5))
     functions, target = fit.functions, fit.shared_residual()[None, :n]
     if n < fit.n:
         functions = orthonormalised(functions[:, :n].copy())[0]
         remove(inner(target, functions), functions, target)
-    scan = _Scan(z[1 : len(axes) + 1, :n])
+    scan = _Scan(axes[:, :n], decorrelated[:, :n])
     fitter = StepFitter(z[:, :n], functions, target[0])
     steps, gains = Steps(np.empty((0, len(z))), target[0]), []
     total, bar = steps.loss + 1e-30, _IN_THE_END + 2 * len(z)
@@ -98,7 +99,7 @@ def add_planes(fit: GrowingFit, planes: Planes) -> None:
     """Add each step, and the corners between two of them that pay."""
     if not planes.distances:
         return
-    z = _coordinates(fit, _axes(fit))
+    z = _coordinates(fit, _decorrelated(_axes(fit)))
     for distance in planes.distances:
         # A jump is only estimated, so rows next to it may be on the wrong side for both targets.
         if (rising := abs(distance) < _RISE).mean() < _JUMP_SHARE:
@@ -117,30 +118,31 @@ def _ordered(fit: GrowingFit) -> list[Column]:
     return [c for c in fit.columns if not c.categorical and c.n_levels > 2]
 
 
-def _axes(fit: GrowingFit) -> list[np.ndarray]:
-    axes, across = [column.scaled for column in _ordered(fit)], fit.layout.minor_axis
-    if across is not None and 0 < across.var() < _THIN:
-        axes.append(across / across.std())
-    return axes
+def _axes(fit: GrowingFit) -> np.ndarray:
+    thin = [across for across in fit.layout.minor_axes.values() if 0 < across.var() < _THIN]
+    return np.array([*(c.scaled for c in _ordered(fit)), *((a - a.mean()) / a.std() for a in thin)])
 
 
-def _coordinates(fit: GrowingFit, axes: list[np.ndarray]) -> np.ndarray:
-    """A constant, the axes, and their raw values too, as a boundary may be flat on either scale."""
+def _decorrelated(axes: np.ndarray) -> np.ndarray:
+    """On correlated axes, a damped fit could hardly turn a plane towards their differences."""
+    return orthonormalised(axes.copy())[0] * np.float32(axes.shape[1] ** 0.5)
+
+
+def _coordinates(fit: GrowingFit, decorrelated: np.ndarray) -> np.ndarray:
+    """With a constant, and the raw values too, as a boundary may be flat on either scale."""
     raw = [c.raw for c in _ordered(fit) if c.rescaled]
-    return np.array([np.ones(fit.n), *axes, *raw], np.float32)
+    return np.array([np.ones(fit.n), *decorrelated, *raw], np.float32)
 
 
 class _Scan:
-    """The rows of `z` (columns, rows), binned along many directions."""
+    """The rows, binned along many directions of `z`, which are the `axes` decorrelated."""
 
-    def __init__(self, z: np.ndarray) -> None:
-        covariance = gram(z).astype(float) / z.shape[1]
-        variances, axes = np.linalg.eigh(covariance)
-        spread, diagonals = _directions(len(z))
-        whitener = (axes / np.sqrt(abs(variances) + 1e-3)) @ axes.T
-        directions = np.vstack([spread @ whitener, diagonals])
-        directions /= np.sqrt(np.vecdot(directions @ covariance, directions) + 1e-6)[:, None]
-        self._directions, self._covariance = directions, covariance
+    def __init__(self, axes: np.ndarray, z: np.ndarray) -> None:
+        loadings = inner(axes, z).astype(float) / z.shape[1]
+        diagonals = [a + sign * b for a, b in combinations(loadings, 2) for sign in (1, -1)]
+        directions = np.vstack([_spread_directions(len(z)), *diagonals])
+        directions /= np.sqrt(np.vecdot(directions, directions) + 1e-9)[:, None]
+        self._directions = directions
         places = np.tanh((_SQUEEZE * directions).astype(np.float32) @ z)
         self._bins = ((places + 1) * (_BINS / 2.001)).astype(np.intp)
         self._rows = sum(self._sides(None)) + 3
@@ -159,16 +161,13 @@ class _Scan:
             which, edge = divmod(int(scores.argmax()), scores.shape[1])
             direction, place = self._directions[which], np.arctanh(2 * (edge + 2) / _BINS - 1)
             yield _FIRST_STEEPNESS * np.append(-place / _SQUEEZE, direction)
-            scores[abs(self._directions @ self._covariance @ direction) > 0.9] = 0
+            scores[abs(self._directions @ direction) > 0.9] = scores[which] = 0
 
 
 @lru_cache
-def _directions(width: int) -> tuple[np.ndarray, np.ndarray]:
-    """Directions that are spread all round, and the sum and difference of each two columns."""
+def _spread_directions(width: int) -> np.ndarray:
     count = _DIRECTIONS.get(width, _MOST_DIRECTIONS)
+    if width > 2:
+        return np.random.default_rng(0).standard_normal((count, width))
     angles = np.arange(count) * np.pi / count
-    spread = np.random.default_rng(0).standard_normal((count, width))
-    if width == 2:
-        spread = np.column_stack([np.cos(angles), np.sin(angles)])
-    pairs = combinations(np.eye(width), 2)
-    return spread, np.array([a + sign * b for a, b in pairs for sign in (1, -1)])
+    return np.column_stack([np.cos(angles), np.sin(angles)])[:, :width]

@@ -84,8 +84,9 @@ class StepFitter:
 
     def _moved(self, planes: np.ndarray, move: np.ndarray) -> np.ndarray:
         """No plane moves by more than its own size, or gets too steep."""
-        sizes, reaches = (np.vecdot(a @ self._moments, a) for a in (planes, move))
-        planes = planes + move * np.sqrt(np.minimum(sizes / (abs(reaches) + 1e-30), 1))[:, None]
+        # Coordinates may be collinear, and rounding can then take a square below 0.
+        sizes, reaches = (abs(np.vecdot(a @ self._moments, a)) for a in (planes, move))
+        planes = planes + move * np.sqrt(np.minimum(sizes / (reaches + 1e-30), 1))[:, None]
         variances = np.vecdot(planes @ self._moments, planes) - (planes @ self._moments[0]) ** 2
         steepest = len(self._target) / (_ROWS_A_WEIGHT * len(self._z))
         return planes * (steepest / np.sqrt(np.maximum(variances, steepest**2)))[:, None]
