@@ -112,7 +112,7 @@ def _add_oblique(fit: GrowingFit, summaries: list[np.ndarray], has_ties: bool) -
         fit.share_along(order_by(index)) > _RIVAL_SHARE * planes.share for index in summaries
     ):
         planes = NO_PLANES
-    add_planes(fit, planes)
+    add_planes(fit, planes, has_ties=has_ties)
     if not has_ties:
         add_curves(fit, summaries, has_ties=False)
     return planes

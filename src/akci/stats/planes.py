@@ -16,6 +16,7 @@ from akci.stats.column import Column
 from akci.stats.growing_fit import KEEP, GrowingFit
 from akci.stats.products import inner, remove
 from akci.stats.soft_steps import StepFitter, Steps
+from akci.stats.sorting import order_by
 
 _MAX_WIDTH = 12
 _MAX_PLANES = 8
@@ -95,15 +96,12 @@ def _noise_at_change(before: Steps, after: Steps) -> float:
     return float(change.dot(np.square(after.residual)) / (change.sum() + 1e-30))
 
 
-def add_planes(fit: GrowingFit, planes: Planes) -> None:
+def add_planes(fit: GrowingFit, planes: Planes, *, has_ties: bool) -> None:
     """Add each step, and the corners between two of them that pay."""
     if not planes.distances:
         return
     z = _coordinates(fit, _decorrelated(_axes(fit)))
     for distance in planes.distances:
-        # A jump is only estimated, so rows next to it may be on the wrong side for both targets.
-        if (rising := abs(distance) < _RISE).mean() < _JUMP_SHARE:
-            fit.trusted[rising] = 0
         step = np.tanh(distance)
         fit.offer(step * z, -np.inf)
         # The plane was fitted to both targets' noise. Its derivatives take that noise out of both.
@@ -112,6 +110,13 @@ def add_planes(fit: GrowingFit, planes: Planes) -> None:
         corner = np.tanh(a) * np.tanh(b) * z
         fit.offer(corner[:1], KEEP)
         fit.offer(corner[1:], KEEP + 1)
+    for distance in planes.distances:
+        # A jump is only estimated, so rows next to it may be on the wrong side for both targets.
+        if (rising := abs(distance) < _RISE).mean() < _JUMP_SHARE:
+            fit.trusted[rising] = 0
+            # With two scales to follow, it can stray further.
+            if not has_ties and any(column.rescaled for column in _ordered(fit)):
+                fit.distrust_noisy_runs(order_by(distance))
 
 
 def _ordered(fit: GrowingFit) -> list[Column]:

@@ -10,7 +10,9 @@ import numpy as np
 from akci.stats.products import gram, inner, remove
 
 # A step is no steeper than it takes to rise within about this many rows for each of its weights.
+# Those are the rows on which its argument is nearer to 0 than half the rise.
 _ROWS_A_WEIGHT = 5
+_HALF_RISE = 1.25
 _MAX_MOVES = 20
 # After its first moves, a start is given up unless so many more like the last would reach the goal.
 _TRIAL_MOVES = 2
@@ -87,6 +89,16 @@ class StepFitter:
         # Coordinates may be collinear, and rounding can then take a square below 0.
         sizes, reaches = (abs(np.vecdot(a @ self._moments, a)) for a in (planes, move))
         planes = planes + move * np.sqrt(np.minimum(sizes / (reaches + 1e-30), 1))[:, None]
+        return planes * self._easing(planes)[:, None]
+
+    def _easing(self, planes: np.ndarray) -> np.ndarray:
+        """The factor, at most 1, that lets each step rise over enough rows."""
+        rows = _ROWS_A_WEIGHT * len(self._z)
         variances = np.vecdot(planes @ self._moments, planes) - (planes @ self._moments[0]) ** 2
-        steepest = len(self._target) / (_ROWS_A_WEIGHT * len(self._z))
-        return planes * (steepest / np.sqrt(np.maximum(variances, steepest**2)))[:, None]
+        steepest = len(self._target) / rows
+        if variances.max() <= steepest**2:
+            return np.ones(len(planes))
+        # Skewed columns crowd far more rows next to a plane than its variance suggests.
+        reaches = np.partition(abs(planes.astype(np.float32) @ self._z), rows)[:, rows]
+        by_variance = steepest / np.sqrt(np.maximum(variances, steepest**2))
+        return np.maximum(by_variance, _HALF_RISE / np.maximum(reaches, _HALF_RISE))
