@@ -24,7 +24,9 @@ from questions import (  # noqa: E402
     QUESTIONS,
     REPEATED,
     RULES,
+    TIME_AND_PLACE,
     change_of_price,
+    on_a_map,
     recorded,
     ridges,
     shared,
@@ -45,6 +47,7 @@ HARD = {
     "rise in a price, in four": change_of_price(0.2, 4),
     "two rises, skewed": visits(lambda a, b: 2.0 * ((a > 0) & (b > 0)), 3, np.exp),
     "chequerboard": shared(lambda a, b: np.sign(np.sin(3 * a) * np.sin(3 * b)), 2),
+    "ten regions": on_a_map(lambda rng, distances: rng.normal(size=10)[distances.argmin(axis=1)]),
     "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
     "fast wave in three": shared(lambda *z: np.sin(4 * sum(z)), 3),
     "five creases in eight": ridges(np.abs, 5, 8),
@@ -53,8 +56,8 @@ HARD = {
 
 
 def simulated(rows, repeats):
-    questions = QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED | HARD
-    for name, question in questions.items():
+    questions = QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED
+    for name, question in (questions | TIME_AND_PLACE | HARD).items():
         level, power = (
             np.mean(
                 [

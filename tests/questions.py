@@ -156,6 +156,51 @@ REPEATED = {
 }
 
 
+def given(draw_z):
+    """`draw_z(rng, n)` returns Z and the signal that X and Y share."""
+
+    def draw(rng, n, effect=0.0):
+        (z, signal), (a, b) = draw_z(rng, n), rng.normal(size=(2, n))
+        signal = stats.zscore(1.0 * signal)
+        return signal + 0.5 * a, signal + 0.5 * (b + effect * a), z
+
+    return draw
+
+
+def long_stay(rng, n):
+    arrival, stay = rng.uniform(0, 30_000, n), rng.exponential(3, n)
+    return np.c_[arrival, arrival + stay], stay > 3
+
+
+def seasons(rng, n):
+    year, others = rng.uniform(0, 20, n), rng.normal(size=(n, 2))
+    return np.c_[year, others], np.sin(2 * np.pi * year) * (1 + others[:, 0])
+
+
+def stripes(rng, n):
+    a, b = rng.uniform(0, 6, n), rng.uniform(0, 2, n)
+    return np.c_[a, b, rng.normal(size=n)], np.floor(a - b) % 2
+
+
+def on_a_map(signal):
+    """`signal(rng, distances)` follows the distances to ten towns. Two more columns are idle."""
+
+    def draw_z(rng, n):
+        places = rng.uniform(size=(n, 2))
+        distances = np.linalg.norm(places[:, None] - rng.uniform(size=(10, 2)), axis=2)
+        return np.c_[places, rng.normal(size=(n, 2))], signal(rng, distances)
+
+    return given(draw_z)
+
+
+TIME_AND_PLACE = {
+    "long stay, from two dates": given(long_stay),
+    "seasons of changing height": given(seasons),
+    "oblique stripes": given(stripes),
+    "near a town": on_a_map(lambda _, distances: np.exp(-8 * distances.min(axis=1))),
+}
+
+
 def crossed_categories(rng, n, effect=0.0):
     z, (a, b) = rng.integers(15, size=(n, 2)), rng.normal(size=(2, n))
     signal = rng.normal(size=(15, 15))[*z.T]

@@ -15,7 +15,17 @@ from akci.stats.features import GUIDED, LINE, ODD
 from akci.stats.grid import witness_grid
 from akci.stats.growth import growing_bases
 from akci.tables.table import as_table
-from questions import COARSE, CURVED, DIFFUSE, OBLIQUE, QUESTIONS, RULES, most_rejections, shared
+from questions import (
+    COARSE,
+    CURVED,
+    DIFFUSE,
+    OBLIQUE,
+    QUESTIONS,
+    RULES,
+    TIME_AND_PLACE,
+    most_rejections,
+    shared,
+)
 from reference import default_test
 
 
@@ -93,6 +103,12 @@ def test_holds_its_level_and_finds_dependence_across_oblique_planes(name):
 def test_holds_its_level_and_finds_dependence_where_a_misfit_is_spread_thinly(name):
     assert (pvalues(DIFFUSE[name], 1000, 40) < 0.05).sum() <= most_rejections(40)
     assert (pvalues(DIFFUSE[name], 1000, 5, effect=1) < 0.05).all()
+
+
+@pytest.mark.parametrize("name", TIME_AND_PLACE)
+def test_holds_its_level_and_finds_dependence_given_times_and_places(name):
+    assert (pvalues(TIME_AND_PLACE[name], 1000, 40) < 0.05).sum() <= most_rejections(40)
+    assert (pvalues(TIME_AND_PLACE[name], 1000, 5, effect=1) < 0.05).all()
 
 
 @pytest.mark.parametrize("name", COARSE)

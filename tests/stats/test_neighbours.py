@@ -45,7 +45,7 @@ def test_bounds_a_witness_that_is_all_misfit(width, shape):
     z = rng.normal(size=(4000, width))
     basis, neighbours = prepared(z)
     x, y = rows = witness_rows(basis, 2 * shape(z.sum(axis=1) / width**0.5), rng)
-    assert 8 < z_score(x * y, x * y) < neighbours.most_bias(rows)
+    assert 8 < z_score(x * y, x * y) < neighbours.bias_and_most(rows)[1]
 
 
 @pytest.mark.parametrize("scale", [np.positive, np.exp])
@@ -55,7 +55,7 @@ def test_bounds_a_misfit_across_two_columns_that_nearly_coincide(scale, seed):
     common, difference = rng.normal(size=(2, 2000))
     basis, neighbours = prepared(scale(np.c_[common, common + 0.01 * difference]))
     x, y = rows = witness_rows(basis, np.sign(common * difference), rng)
-    assert 8 < z_score(x * y, x * y) < neighbours.most_bias(rows)
+    assert 8 < z_score(x * y, x * y) < neighbours.bias_and_most(rows)[1]
 
 
 def test_dependence_within_rows_is_no_misfit_even_where_z_repeats():

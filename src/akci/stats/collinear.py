@@ -14,7 +14,8 @@ from akci.stats.column import CELLS, Column
 _COLLINEAR = 0.15
 # Below this, normal scores are too rough to keep the difference of two skewed columns.
 _CLOSE = 0.05
-_ROUNDING = 1e-6
+# Rounding to float32 leaves far less variance than this, and far smaller differences.
+_ROUNDING, _LEAST_SIZE = 1e-11, 1e-6
 # The difference may grow with the columns. Its size is taken in so many bins, and refitted.
 _BINS = 12
 _FITS = 3
@@ -34,13 +35,13 @@ def minor_axes(columns: Sequence[Column]) -> dict[Column, np.ndarray]:
 
 
 def _minor_axis(columns: Sequence[Column]) -> tuple[Column, np.ndarray] | None:
-    scaled = np.array([column.function(0) for column in columns])
+    scaled = np.array([column.function(0) for column in columns], float)
     variance, weights = _thinnest(scaled)
     across = weights @ scaled if _ROUNDING < variance < _COLLINEAR else None
     plain = None if across is None else (columns[abs(weights).argmax()], across)
     if not any(column.rescaled for column in columns):
         return plain
-    raw = np.array([column.raw for column in columns])
+    raw = np.array([column.raw for column in columns], float)
     on_raw, raw_weights = _thinnest(raw)
     second, first = abs(weights if variance < _CLOSE else raw_weights).argsort()[-2:]
     main, partner = columns[first], columns[second]
@@ -50,7 +51,7 @@ def _minor_axis(columns: Sequence[Column]) -> tuple[Column, np.ndarray] | None:
     # On the scale of normal scores.
     typical = np.log(size).mean() + main.log_slope * main.rescaled
     if across is not None:
-        rival = _size_along(partner, across / (abs(weights[first]) + _ROUNDING))
+        rival = _size_along(partner, across / (abs(weights[first]) + _LEAST_SIZE))
         if typical > np.log(rival).mean() + _RAW_CREDIT:
             return plain
     return main, (left / size * np.exp(typical)).astype(np.float32)
@@ -83,5 +84,5 @@ def _size_along(column: Column, values: np.ndarray) -> np.ndarray:
     bins = column.cell.astype(np.intp) * _BINS // CELLS
     counts = np.bincount(bins)
     (filled,) = counts.nonzero()
-    logs = np.log(np.bincount(bins, abs(values))[filled] / counts[filled] + _ROUNDING)
+    logs = np.log(np.bincount(bins, abs(values))[filled] / counts[filled] + _LEAST_SIZE)
     return np.exp(np.interp(np.arange(CELLS), (filled + 0.5) * CELLS / _BINS, logs))[column.cell]

@@ -32,6 +32,9 @@ _SOME_GROWTH, _MUCH_GROWTH = 1.1, 1.5
 _SLOWING = 0.75
 # Products come in large chunks, and one that passes by chance costs many rows.
 _KEEP_PRODUCTS = 3.0
+# A wave's height changes strongly with a column from this score on.
+_STRONG_CHANGE = 20.0
+_LEAST_WAVE = 1e-6
 
 
 class Stage(NamedTuple):
@@ -71,13 +74,15 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     Stages come on the way, so that the caller can stop early.
     """
     fit = GrowingFit(basis, targets)
-    pauses = _Pauses(fit)
+    pauses, unfitted = _Pauses(fit), fit.residuals.copy()
     add_jumps(fit)
     if len(commonest := np.arange(min(basis.layout.strata.max(), fit.room // 2))):
         fit.offer((basis.layout.strata == commonest[:, None]).astype(np.float32), KEEP)
     # A wave along one column comes first, or planes would take it for many steps.
     wavy: list[Support] = [(i,) for i, z in enumerate(fit.columns) if fit.drift(z.order) > DRIFT]
     last = dict(_climb(fit, basis, wavy))
+    if wavy and len(fit.columns) > 1:
+        _add_modulated(fit, unfitted - fit.residuals, fit.functions[len(basis.functions) :])
     yield from pauses.after(_SOME_GROWTH)
     summaries = list(summaries_of(fit, basis))
     planes = _add_oblique(fit, summaries, has_ties)
@@ -101,6 +106,18 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     )
 
 
+def _add_modulated(fit: GrowingFit, waves: np.ndarray, terms: np.ndarray) -> None:
+    """Let the height of the `waves`, as fitted with these `terms`, change with each column."""
+    waves = waves / (waves.std(axis=1, keepdims=True) + _LEAST_WAVE)
+    for column in fit.columns:
+        heights = column.smooth_functions()[:3]
+        offer = fit.offer(np.vstack([waves * height for height in heights]), _KEEP_PRODUCTS)
+        # That change was noise to the fit of the waves, so both targets share an error in them.
+        if offer.score > _STRONG_CHANGE:
+            height = heights[0] * np.float32(fit.n**0.5)
+            fit.offer(np.multiply(terms[: fit.room], height, out=fit.spare(len(terms))), KEEP)
+
+
 def _add_oblique(fit: GrowingFit, summaries: list[np.ndarray], has_ties: bool) -> Planes:
     """Add planes and curves, and return the planes."""
     if has_ties:
@@ -114,7 +131,8 @@ def _add_oblique(fit: GrowingFit, summaries: list[np.ndarray], has_ties: bool) -
         planes = NO_PLANES
     add_planes(fit, planes, has_ties=has_ties)
     if not has_ties:
-        add_curves(fit, summaries, has_ties=False)
+        # More jumps may lie parallel to a plane than the search could take one by one.
+        add_curves(fit, [*summaries, *planes.distances], has_ties=False)
     return planes
 
 

@@ -47,15 +47,20 @@ class Layout:
             return self.columns[0].order
         return _z_order(self.columns[:_CURVE_COLUMNS])
 
+    @property
+    def pairs(self) -> list[tuple[Column, Column]]:
+        """The columns that the first walks go through, two at a time."""
+        several = len(self.columns) > 2
+        return list(islice(combinations(self.columns, 2), _MAX_PAIRS)) if several else []
+
     @cached_property
     def runs(self) -> np.ndarray:
         """Runs of neighbouring rows, (walks, RUN, runs), along several walks through Z.
 
         A function of Z that a regression missed is nearly constant within the runs of some walk.
         """
-        walks = [column.order for column in self.columns if not column.discrete]
-        if len(self.columns) > 2:
-            walks += map(_z_order, islice(combinations(self.columns, 2), _MAX_PAIRS))
+        walks = [_z_order(two) for two in self.pairs]
+        walks += [column.order for column in self.columns if not column.discrete]
         if len(self.columns) > 1 or not walks:
             walks.append(self.curve)
         walks += map(order_by, self.minor_axes.values())

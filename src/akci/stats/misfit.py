@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.basis import Basis
+from akci.stats.column import Column
 from akci.stats.features import GUIDED
 from akci.stats.grid import Grid, Pair, feature
-from akci.stats.layout import RUN, cut_into_runs
+from akci.stats.layout import RUN, Layout, cut_into_runs
 from akci.stats.neighbours import spacing
 from akci.stats.products import ones, short_product
 from akci.stats.sorting import order_by
@@ -171,6 +172,14 @@ def _runs_along_fit(target: np.ndarray, basis: Basis) -> np.ndarray:
     """
     functions = basis.functions[1 : basis.rungs[-1]]
     return cut_into_runs(order_by(functions.dot(target).dot(functions)))[None]
+
+
+def clearest_two_columns(rows: np.ndarray, layout: Layout) -> tuple[Column, ...]:
+    """Those whose walk shows most misfit in the witness of `rows`. None unless Z has more."""
+    if not (pairs := layout.pairs):
+        return ()
+    agreement = np.vecdot(*(_run_totals(row, layout.runs[: len(pairs)]) for row in rows))
+    return pairs[(agreement * np.sign(rows[0].dot(rows[1]))).argmax()]
 
 
 class Walk(NamedTuple):

@@ -77,10 +77,11 @@ class Neighbours:
         unit = np.copysign(np.sqrt(witness.dot(witness) + 1e-30), witness.sum())
         return float(self._crossed(rows[0], rows[1], ranks).mean() * self._n / unit)
 
-    def most_bias(self, rows: np.ndarray) -> float:
-        """`bias` with what is too fine for neighbours: the more, the faster it fades with rank."""
+    def bias_and_most(self, rows: np.ndarray) -> tuple[float, float]:
+        """`bias`, and that with what is too fine to see: the more, the faster it fades by rank."""
         near, far = self.bias(rows), self.bias(rows, _FAR)
-        return max(near, 0) * (1 + _BY_SPACING * self.spacing) + self._width * max(near - far, 0)
+        fading = self._width * max(near - far, 0)
+        return near, max(near, 0) * (1 + _BY_SPACING * self.spacing) + fading
 
     def _crossed(self, x: np.ndarray, y: np.ndarray, ranks: slice) -> np.ndarray:
         """Each row's x times y, with one of the two taken from its neighbours of these `ranks`."""

@@ -38,6 +38,9 @@ _IN_THE_END = 26
 # A step rises where its argument is below this. If that is on few rows, it is really a jump.
 _RISE = 2
 _JUMP_SHARE = 0.15
+# A boundary can stray beyond that rise where it has two scales to follow, or where there are so
+# many rows that a slight bend in it matters.
+_ROWS_FOR_A_BEND = 2_500
 # A signal that takes this many planes is not made of planes, and more of them would find more.
 _MANY = 6
 
@@ -110,12 +113,12 @@ def add_planes(fit: GrowingFit, planes: Planes, *, has_ties: bool) -> None:
         corner = np.tanh(a) * np.tanh(b) * z
         fit.offer(corner[:1], KEEP)
         fit.offer(corner[1:], KEEP + 1)
+    may_stray = fit.n > _ROWS_FOR_A_BEND or any(column.rescaled for column in _ordered(fit))
     for distance in planes.distances:
         # A jump is only estimated, so rows next to it may be on the wrong side for both targets.
         if (rising := abs(distance) < _RISE).mean() < _JUMP_SHARE:
             fit.trusted[rising] = 0
-            # With two scales to follow, it can stray further.
-            if not has_ties and any(column.rescaled for column in _ordered(fit)):
+            if may_stray and not has_ties:
                 fit.distrust_noisy_runs(order_by(distance))
 
 

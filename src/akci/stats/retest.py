@@ -9,8 +9,9 @@ from akci.stats.features import LINE, ODD
 from akci.stats.grid import Pair, feature, single_pvalues, witness_grid
 from akci.stats.groups import Groups, witness_groups
 from akci.stats.growth import growing_bases
+from akci.stats.layout import Layout
 from akci.stats.leftover import out_of_reach, too_fine_to_see
-from akci.stats.misfit import VISIBLE, Signs, signs_of_misfit, worst_walk
+from akci.stats.misfit import VISIBLE, Signs, clearest_two_columns, signs_of_misfit, worst_walk
 from akci.stats.neighbours import Neighbours
 from akci.stats.residuals import residual_blocks
 from akci.stats.stack import Stack
@@ -33,6 +34,9 @@ _MAX_CENTRINGS = 2
 # Where even the nearest neighbours are far apart, a bound has to rest on the walks. What they miss
 # grows with the square of that spacing.
 _BEYOND_WALKS = 60
+# What one walk shows and neighbours do not is fine in its columns. Where that changes with another
+# column too, both are blind to it, so it counts this many times more.
+_BEYOND_NEIGHBOURS = 2
 
 # A p-value and a strength.
 Verdict = tuple[float, float]
@@ -82,8 +86,11 @@ class _Look:
         """
         if self.score <= bar:
             return None
-        walked = self.signs.bias[0] * (1 + _BEYOND_WALKS * neighbours.spacing**2)
-        score = np.array([self.score - max(neighbours.most_bias(self.rows), walked, bias)])
+        near, most = neighbours.bias_and_most(self.rows)
+        (walked,) = self.signs.bias
+        too_fine = _BEYOND_NEIGHBOURS * max(walked - near - VISIBLE, 0)
+        walked = walked * (1 + _BEYOND_WALKS * neighbours.spacing**2) + too_fine
+        score = np.array([self.score - max(most, walked, bias)])
         return self.verdict(single_pvalues(score, self.features)) if score > bar else None
 
     def verdict(self, pvalues: np.ndarray) -> Verdict:
@@ -113,7 +120,7 @@ def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
 
 
 def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
-    pair, at_first = look.pair, neighbours.bias(look.rows)
+    pair, first = look.pair, look
     has_ties = any(block.column.has_ties for block in pair)
     rows = np.array([block.target for block in pair])
     keys = [column.levels for column in look.basis.columns]
@@ -142,14 +149,23 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
             break
 
     look, bias = _centred_along_walks(look, keys)
+    keenest = _keenest_neighbours(first, neighbours)
+    bias = max(bias, too_fine_to_see(keenest.bias(look.rows), keenest.bias(first.rows)))
     near = neighbours.bias(look.rows)
-    bias = max(bias, too_fine_to_see(near, at_first))
     of_means = max(of_means, out_of_reach(near, thinly_shared, neighbours.spacing))
     # A misfit of the means moves the linear witnesses, and a group only as far as it follows them.
     grid, groups = look.grid, look.groups
     linear = max(grid.totals[0, i, i] ** 2 / (grid.squares[0, i, i] + 1e-30) for i in (LINE, ODD))
     follows = np.sqrt(np.minimum(linear / (groups.statistics + 1e-30), 1))
     return look.verdict(groups.pvalues(np.maximum(bias, of_means * follows)))
+
+
+def _keenest_neighbours(look: _Look, in_all_columns: Neighbours) -> Neighbours:
+    """Those that show most of a misfit. One in two columns, as on a map, is blurred by the rest."""
+    if not (two := clearest_two_columns(look.rows, look.basis.layout)):
+        return in_all_columns
+    in_two = Layout(two, look.basis.n).neighbours()
+    return max(in_all_columns, in_two, key=lambda neighbours: neighbours.bias(look.rows))
 
 
 def _centred_along_walks(look: _Look, keys: list[np.ndarray]) -> tuple[_Look, float]:
