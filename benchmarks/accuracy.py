@@ -47,6 +47,7 @@ HARD = {
     "rise in a price, in four": change_of_price(0.2, 4),
     "two rises, skewed": visits(lambda a, b: 2.0 * ((a > 0) & (b > 0)), 3, np.exp),
     "chequerboard": shared(lambda a, b: np.sign(np.sin(3 * a) * np.sin(3 * b)), 2),
+    "oblique stripes": shared(lambda a, b, c: 2 * (np.floor(1.2 * a - 0.4 * b) % 2), 3),
     "ten regions": on_a_map(lambda rng, distances: rng.normal(size=10)[distances.argmin(axis=1)]),
     "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
     "fast wave in three": shared(lambda *z: np.sin(4 * sum(z)), 3),

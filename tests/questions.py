@@ -156,13 +156,13 @@ REPEATED = {
 }
 
 
-def given(draw_z):
+def given(draw_z, noise=0.5):
     """`draw_z(rng, n)` returns Z and the signal that X and Y share."""
 
     def draw(rng, n, effect=0.0):
         (z, signal), (a, b) = draw_z(rng, n), rng.normal(size=(2, n))
         signal = stats.zscore(1.0 * signal)
-        return signal + 0.5 * a, signal + 0.5 * (b + effect * a), z
+        return signal + noise * a, signal + noise * (b + effect * a), z
 
     return draw
 
@@ -177,9 +177,9 @@ def seasons(rng, n):
     return np.c_[year, others], np.sin(2 * np.pi * year) * (1 + others[:, 0])
 
 
-def stripes(rng, n):
-    a, b = rng.uniform(0, 6, n), rng.uniform(0, 2, n)
-    return np.c_[a, b, rng.normal(size=n)], np.floor(a - b) % 2
+def numbered_schools(rng, n):
+    school = rng.integers(100, size=n)
+    return np.c_[school, rng.normal(size=(n, 3))], rng.normal(size=100)[school]
 
 
 def on_a_map(signal):
@@ -196,7 +196,7 @@ def on_a_map(signal):
 TIME_AND_PLACE = {
     "long stay, from two dates": given(long_stay),
     "seasons of changing height": given(seasons),
-    "oblique stripes": given(stripes),
+    "numbered schools": given(numbered_schools, noise=0.05),
     "near a town": on_a_map(lambda _, distances: np.exp(-8 * distances.min(axis=1))),
 }
 
