@@ -38,7 +38,7 @@ def _minor_axis(columns: Sequence[Column]) -> tuple[Column, np.ndarray] | None:
     scaled = np.array([column.function(0) for column in columns], float)
     variance, weights = _thinnest(scaled)
     across = weights @ scaled if _ROUNDING < variance < _COLLINEAR else None
-    plain = None if across is None else (columns[abs(weights).argmax()], across)
+    plain = None if across is None else (columns[int(abs(weights).argmax())], across)
     if not any(column.rescaled for column in columns):
         return plain
     raw = np.array([column.raw for column in columns], float)

@@ -10,11 +10,12 @@ from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from akci.stats.basis import orthonormalised
 from akci.stats.column import Column
 from akci.stats.growing_fit import KEEP, GrowingFit
-from akci.stats.products import inner, remove
+from akci.stats.products import inner, ones, remove
 from akci.stats.soft_steps import StepFitter, Steps
 from akci.stats.sorting import order_by
 
@@ -151,19 +152,25 @@ class _Scan:
         directions = np.vstack([_spread_directions(len(z)), *diagonals])
         directions /= np.sqrt(np.vecdot(directions, directions) + 1e-9)[:, None]
         self._directions = directions
-        places = np.tanh((_SQUEEZE * directions).astype(np.float32) @ z)
-        self._bins = ((places + 1) * (_BINS / 2.001)).astype(np.intp)
-        self._rows = sum(self._sides(None)) + 3
+        places = np.tanh(z.T @ (_SQUEEZE * directions.T).astype(np.float32))
+        bins = ((places + 1) * (_BINS / 2.001)).astype(np.int32)
+        bins += np.arange(len(directions), dtype=np.int32) * _BINS
+        starts = np.arange(0, bins.size + 1, len(directions), dtype=np.int32)
+        self._members = csc_array(
+            (np.ones(bins.size, np.float32), bins.ravel(), starts),
+            shape=(len(directions) * _BINS, len(bins)),
+        )
+        self._rows = sum(self._sides(ones(len(bins)))) + 3
 
-    def _sides(self, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    def _sides(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Sums over the two bins before each inner edge, and over the two after it."""
-        sums = np.array([np.bincount(bins, weights, _BINS) for bins in self._bins])
+        sums = (self._members @ values).reshape(-1, _BINS)
         twos = sums[:, 1:] + sums[:, :-1]
         return twos[:, :-2], twos[:, 2:]
 
     def starts(self, residual: np.ndarray, noise: float) -> Iterator[np.ndarray]:
         """Planes across which `residual` steps, the clearest first, and no two alike."""
-        before, after = self._sides(residual.astype(float))
+        before, after = self._sides(residual)
         scores = (after - before) ** 2 / self._rows
         while scores.max() > _IN_SCAN * noise:
             which, edge = divmod(int(scores.argmax()), scores.shape[1])
