@@ -36,12 +36,15 @@ _TRIES = 2
 # What a step must explain, in noise variances: in the scan, and in the end beyond one a weight.
 _IN_SCAN = 9
 _IN_THE_END = 26
-# A step rises where its argument is below this. If that is on few rows, it is really a jump.
-_RISE = 2
-_JUMP_SHARE = 0.15
+# A step rises where its argument is below this. It is really a jump if few rows lie even in a wider
+# band. Few in the rise alone could also mean a gentle step in the tails.
+_RISE, _AROUND_RISE = 2, 6
+_JUMP_SHARE = 0.42
 # A boundary can stray beyond that rise where it has two scales to follow, or where there are so
 # many rows that a slight bend in it matters.
 _ROWS_FOR_A_BEND = 2_500
+# It then lies within this fraction of the rows, on either side.
+_NEARBY = 8
 # A signal that takes this many planes is not made of planes, and more of them would find more.
 _MANY = 6
 
@@ -117,10 +120,11 @@ def add_planes(fit: GrowingFit, planes: Planes, *, has_ties: bool) -> None:
     may_stray = fit.n > _ROWS_FOR_A_BEND or any(column.rescaled for column in _ordered(fit))
     for distance in planes.distances:
         # A jump is only estimated, so rows next to it may be on the wrong side for both targets.
-        if (rising := abs(distance) < _RISE).mean() < _JUMP_SHARE:
-            fit.trusted[rising] = 0
+        if (abs(distance) < _AROUND_RISE).mean() < _JUMP_SHARE:
+            fit.trusted[abs(distance) < _RISE] = 0
             if may_stray and not has_ties:
-                fit.distrust_noisy_runs(order_by(distance))
+                place, reach = np.count_nonzero(distance < 0), fit.n // _NEARBY
+                fit.distrust_noisy_runs(order_by(distance)[max(place - reach, 0) : place + reach])
 
 
 def _ordered(fit: GrowingFit) -> list[Column]:

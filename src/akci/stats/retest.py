@@ -165,7 +165,8 @@ def _keenest_neighbours(look: _Look, in_all_columns: Neighbours) -> Neighbours:
     if not (two := clearest_two_columns(look.rows, look.basis.layout)):
         return in_all_columns
     in_two = Layout(two, look.basis.n).neighbours()
-    return max(in_all_columns, in_two, key=lambda neighbours: neighbours.bias(look.rows))
+    keener = in_two.bias(look.rows) > in_all_columns.bias(look.rows) + VISIBLE
+    return in_two if keener else in_all_columns
 
 
 def _centred_along_walks(look: _Look, keys: list[np.ndarray]) -> tuple[_Look, float]:
