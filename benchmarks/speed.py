@@ -147,18 +147,20 @@ def messy(args):
 
 
 def cores(args):
-    for columns, rows in ((400, 5000), (200, 5000), (60, 50_000), (20, 400_000)):
-        runs = [
-            [run(discover, *p, n_jobs=n) for n in (2, 1)] for p in problems(args, columns, rows)
-        ]
-        report(f"two cores | one, {columns} x {rows:,}", *zip(*runs, strict=True))
-        # Cores share memory, so even separate searches slow each other down.
-        twins = [
-            Parallel(2)(delayed(run)(discover, *p, n_jobs=1) for _ in range(2))
-            for p in problems(args, columns, rows)
-        ]
-        ceiling = np.mean(twins, axis=1) / [2, 1]
-        report("  at best: two searches at once, halved | one", ceiling, [one for _, one in runs])
+    for columns, rows in ((200, 5000), (60, 50_000), (20, 400_000)):
+        # The machine's speed drifts by more than the gain, so the three take turns, several times.
+        two, one, twins = zip(
+            *(_on_cores(*p) for p in problems(args, columns, rows) for _ in range(3)), strict=True
+        )
+        report(f"two cores | one, {columns} x {rows:,}", two, one)
+        report("  at best: two searches at once, halved | one", twins, one)
+
+
+def _on_cores(table, dag):
+    two, one = (run(discover, table, dag, n_jobs=n) for n in (2, 1))
+    # Cores share memory, so even separate searches slow each other down.
+    twins = Parallel(2)(delayed(run)(discover, table, dag, n_jobs=1) for _ in range(2))
+    return two, one, np.mean(twins, axis=0) / [2, 1]
 
 
 def long(args):

@@ -64,3 +64,12 @@ def test_a_signal_in_small_differences_is_no_dependence_and_hides_none(question)
     )
     assert np.sum(nulls < 0.05) <= most_rejections(60)
     assert np.all(weak < 0.05)
+
+
+@pytest.mark.filterwarnings("error")
+def test_columns_that_coincide_to_any_degree_give_a_pvalue_and_no_warning():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        a, b, change, *noises = rng.normal(size=(5, 400))
+        z = np.c_[a, b, a + b, 2 * a + 1, a + change * 10.0 ** -rng.integers(1, 9)]
+        assert 0 <= ci_test(*(np.sign(a - b) + 0.3 * noise for noise in noises), z).pvalue <= 1
