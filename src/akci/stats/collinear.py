@@ -38,12 +38,12 @@ def _minor_axis(columns: Sequence[Column]) -> tuple[Column, np.ndarray] | None:
     scaled = np.array([column.function(0) for column in columns], float)
     variance, weights = _thinnest(scaled)
     across = weights @ scaled if _ROUNDING < variance < _COLLINEAR else None
-    plain = None if across is None else (columns[int(abs(weights).argmax())], across)
+    plain = None if across is None else (columns[_by_size(weights)[-1]], across)
     if not any(column.rescaled for column in columns):
         return plain
     raw = np.array([column.raw for column in columns], float)
     on_raw, raw_weights = _thinnest(raw)
-    second, first = abs(weights if variance < _CLOSE else raw_weights).argsort()[-2:]
+    second, first = _by_size(weights if variance < _CLOSE else raw_weights)[-2:]
     main, partner = columns[first], columns[second]
     if not _ROUNDING < min(variance, on_raw) < _CLOSE or main.discrete:
         return plain
@@ -61,6 +61,11 @@ def _thinnest(z: np.ndarray) -> tuple[float, np.ndarray]:
     """The least variance of a unit combination of the standardised `z`, and its weights."""
     variances, axes = dsyev(np.vecdot(z[:, None], z) / z.shape[1])[:2]
     return variances[0], axes[:, 0]
+
+
+def _by_size(weights: np.ndarray) -> list[int]:
+    """Two columns alone have equal weights, and rounding must not choose between them."""
+    return abs(weights).round(4).argsort(kind="stable").tolist()
 
 
 def _left_by(

@@ -34,6 +34,7 @@ _SLOWING = 0.75
 _KEEP_PRODUCTS = 3.0
 # A wave's height changes strongly with a column from this score on.
 _STRONG_CHANGE = 20.0
+# A smaller wave is rounding, and is not scaled up.
 _LEAST_WAVE = 1e-6
 
 

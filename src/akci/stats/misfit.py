@@ -175,7 +175,7 @@ def _runs_along_fit(target: np.ndarray, basis: Basis) -> np.ndarray:
 
 
 def clearest_two_columns(rows: np.ndarray, layout: Layout) -> tuple[Column, ...]:
-    """Those whose walk shows most misfit in the witness of `rows`. None unless Z has more."""
+    """Those whose walk shows most misfit in the witness of `rows`, if Z has more than two."""
     if not (pairs := layout.pairs):
         return ()
     agreement = np.vecdot(*(_run_totals(row, layout.runs[: len(pairs)]) for row in rows))

@@ -43,7 +43,7 @@ _JUMP_SHARE = 0.42
 # A boundary can stray beyond that rise where it has two scales to follow, or where there are so
 # many rows that a slight bend in it matters.
 _ROWS_FOR_A_BEND = 2_500
-# It then lies within this fraction of the rows, on either side.
+# It is then sought among one in so many of the rows, on either side of the plane.
 _NEARBY = 8
 # A signal that takes this many planes is not made of planes, and more of them would find more.
 _MANY = 6
