@@ -100,10 +100,7 @@ class Workers:
         ahead = sum(len(pairs) for _, pairs in batches)
         outlook = next(self._outlook, 1)
         for together in _together(batches, self._tester):
-            asked = [
-                (given, [pair for pair in listed if pair not in settled])
-                for given, listed in batches[together]
-            ]
+            asked = list(self._still_open(batches[together], settled, alpha))
             if (
                 any(pairs for _, pairs in asked)
                 and self._should_share(ahead, outlook)
@@ -119,6 +116,25 @@ class Workers:
             ahead -= listed
             for given, pairs in asked:
                 yield given, pairs, [results[pair, given] for pair in pairs]
+
+    def _still_open(
+        self, batches: list[Batch], settled: Container[Pair], alpha: float
+    ) -> Iterator[Batch]:
+        """The batches of one call, less the pairs that are settled or that a cached answer ends.
+
+        A repeated search would else compute what workers had rightly skipped.
+        """
+        ended: set[Pair] = set()
+        all_cached = len(batches) > 1
+        for given, listed in batches:
+            pairs = [pair for pair in listed if pair not in settled and pair not in ended]
+            yield given, pairs
+            if all_cached:
+                results = self._tester.recall(pairs, given)
+                all_cached = None not in results
+                ended.update(
+                    p for p, r in zip(pairs, results, strict=True) if r and r.pvalue > alpha
+                )
 
     @property
     def _pace(self) -> float:
