@@ -99,16 +99,11 @@ def test_holds_its_level_and_finds_dependence_across_oblique_planes(name):
     assert (pvalues(OBLIQUE[name], 1000, 5, effect=0.3) < 0.05).all()
 
 
-@pytest.mark.parametrize("name", DIFFUSE)
-def test_holds_its_level_and_finds_dependence_where_a_misfit_is_spread_thinly(name):
-    assert (pvalues(DIFFUSE[name], 1000, 40) < 0.05).sum() <= most_rejections(40)
-    assert (pvalues(DIFFUSE[name], 1000, 5, effect=1) < 0.05).all()
-
-
-@pytest.mark.parametrize("name", TIME_AND_PLACE)
-def test_holds_its_level_and_finds_dependence_given_times_and_places(name):
-    assert (pvalues(TIME_AND_PLACE[name], 1000, 40) < 0.05).sum() <= most_rejections(40)
-    assert (pvalues(TIME_AND_PLACE[name], 1000, 5, effect=1) < 0.05).all()
+@pytest.mark.parametrize("name", DIFFUSE | TIME_AND_PLACE)
+def test_holds_its_level_and_finds_dependence_where_a_signal_takes_many_terms(name):
+    question = (DIFFUSE | TIME_AND_PLACE)[name]
+    assert (pvalues(question, 1000, 40) < 0.05).sum() <= most_rejections(40)
+    assert (pvalues(question, 1000, 5, effect=1) < 0.05).all()
 
 
 @pytest.mark.parametrize("name", COARSE)

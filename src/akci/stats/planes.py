@@ -56,14 +56,16 @@ class Planes(NamedTuple):
         distances: For each plane, the argument of its step on each row.
         share: What the steps explain of the shared residual's variance.
         bias_beyond: The standard errors of bias that more planes might find.
+        coordinates: The functions of Z in which those arguments are linear.
     """
 
     distances: list[np.ndarray]
     share: float
     bias_beyond: float
+    coordinates: np.ndarray
 
 
-NO_PLANES = Planes([], 0.0, 0.0)
+NO_PLANES = Planes([], 0.0, 0.0, np.empty((0, 0)))
 
 
 def find_planes(fit: GrowingFit) -> Planes:
@@ -94,7 +96,7 @@ def find_planes(fit: GrowingFit) -> Planes:
     # The shared residual has twice the signal of each target, and twice the variance.
     beyond = sum(gains[-2:]) / 4 * fit.n**0.5 / n if len(gains) >= _MANY else 0.0
     share = 1 - steps.loss / total * n / (n - 2 * steps.planes.size)
-    return Planes(list(steps.planes.astype(np.float32) @ z), share, beyond)
+    return Planes(list(steps.planes.astype(np.float32) @ z), share, beyond, z)
 
 
 def _noise_at_change(before: Steps, after: Steps) -> float:
@@ -107,7 +109,7 @@ def add_planes(fit: GrowingFit, planes: Planes, *, has_ties: bool) -> None:
     """Add each step, and the corners between two of them that pay."""
     if not planes.distances:
         return
-    z = _coordinates(fit, _decorrelated(_axes(fit)))
+    z = planes.coordinates
     for distance in planes.distances:
         step = np.tanh(distance)
         fit.offer(step * z, -np.inf)

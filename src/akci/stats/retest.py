@@ -149,9 +149,8 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
             break
 
     look, bias = _centred_along_walks(look, keys)
-    keenest = _keenest_neighbours(first, neighbours)
-    bias = max(bias, too_fine_to_see(keenest.bias(look.rows), keenest.bias(first.rows)))
     near = neighbours.bias(look.rows)
+    bias = max(bias, _unseen_after_growth(first, look, neighbours, near))
     of_means = max(of_means, out_of_reach(near, thinly_shared, neighbours.spacing))
     # A misfit of the means moves the linear witnesses, and a group only as far as it follows them.
     grid, groups = look.grid, look.groups
@@ -160,13 +159,17 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
     return look.verdict(groups.pvalues(np.maximum(bias, of_means * follows)))
 
 
-def _keenest_neighbours(look: _Look, in_all_columns: Neighbours) -> Neighbours:
-    """Those that show most of a misfit. One in two columns, as on a map, is blurred by the rest."""
-    if not (two := clearest_two_columns(look.rows, look.basis.layout)):
-        return in_all_columns
-    in_two = Layout(two, look.basis.n).neighbours()
-    keener = in_two.bias(look.rows) > in_all_columns.bias(look.rows) + VISIBLE
-    return in_two if keener else in_all_columns
+def _unseen_after_growth(first: _Look, last: _Look, neighbours: Neighbours, near: float) -> float:
+    """The bias behind `near`, which is what the `neighbours` share at the `last` look.
+
+    A misfit in two columns, as on a map, is blurred by the others, so those two may judge alone.
+    """
+    at_first = neighbours.bias(first.rows)
+    if two := clearest_two_columns(first.rows, first.basis.layout):
+        in_two = Layout(two, first.basis.n).neighbours()
+        if (in_two_at_first := in_two.bias(first.rows)) > at_first + VISIBLE:
+            return too_fine_to_see(in_two.bias(last.rows), in_two_at_first)
+    return too_fine_to_see(near, at_first)
 
 
 def _centred_along_walks(look: _Look, keys: list[np.ndarray]) -> tuple[_Look, float]:
