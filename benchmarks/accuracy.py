@@ -20,6 +20,7 @@ from questions import (  # noqa: E402
     COARSE,
     CURVED,
     DIFFUSE,
+    GROUPED,
     OBLIQUE,
     QUESTIONS,
     REPEATED,
@@ -57,7 +58,7 @@ HARD = {
 
 
 def simulated(rows, repeats):
-    questions = QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED
+    questions = QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED | GROUPED
     for name, question in (questions | TIME_AND_PLACE | HARD).items():
         level, power = (
             np.mean(

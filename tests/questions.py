@@ -182,6 +182,29 @@ def numbered_schools(rng, n):
     return np.c_[school, rng.normal(size=(n, 3))], rng.normal(size=100)[school]
 
 
+def numbered(size, others=0.0):
+    """Groups of about `size` rows, each with its own level. Another column adds `others` times."""
+
+    def draw_z(rng, n):
+        group, other = rng.integers(n // size, size=n), rng.normal(size=n)
+        return np.c_[group, other], rng.normal(size=n)[group] + others * other
+
+    return draw_z
+
+
+def weekends(rng, n):
+    day = rng.integers(n // 3, size=n)
+    return day, day % 7 > 4
+
+
+# Each value of a column of Z has a level of its own, and there are more of them than terms.
+GROUPED = {
+    "families of two": given(numbered(2)),
+    "customers, and a price": given(numbered(10, others=3), noise=0.1),
+    "weekends": given(weekends),
+}
+
+
 def on_a_map(signal):
     """`signal(rng, distances)` follows the distances to ten towns. Two more columns are idle."""
 

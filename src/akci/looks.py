@@ -1,13 +1,15 @@
 """The looks at a question: quick ones that may settle it, on subsamples first, and the last one."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, product
 from operator import itemgetter
 
 from akci.pairing import HELD_CELLS, Asked, Question, batches, paired, paired_with_gaps
 from akci.samples import Sample
 from akci.stats.answer import CIResult
 from akci.stats.default import OVERWHELMING, answer_pairs, merge_answers
+from akci.stats.grain import may_be_shared
+from akci.stats.layout import RUN
 
 # The first subsample of a long table, and how much longer each next one is.
 _FIRST_STAGE = 1_500
@@ -46,11 +48,22 @@ def settle_obvious(sample: Sample, rows_of: dict[Question, int]) -> dict[Questio
         hopeless = set()
         for question, answer in _look(asked, rows_of, sample.seed, last=False):
             if answer.pvalue < OVERWHELMING:
-                answers[question] = answer
+                if n == total or not _needs_all_rows(sample, question):
+                    answers[question] = answer
             elif n >= _TELLING_SHARE * total and answer.strength * n**0.5 < _HOPEFUL:
                 hopeless.add(question)
         unsettled = [q for q in unsettled if q not in answers and q not in hopeless]
     return answers
+
+
+def _needs_all_rows(sample: Sample, question: Question) -> bool:
+    """Whether X and Y may share a function of a column of Z that a subsample cannot resolve."""
+    xs, ys, given = question
+    return any(
+        may_be_shared(*(sample.fine_signal(i, z, _FIRST_STAGE // RUN) for i in pair))
+        for pair in product(xs, ys)
+        for z in given
+    )
 
 
 def _look(

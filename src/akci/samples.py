@@ -10,6 +10,7 @@ from akci.cache import Cache, Kind
 from akci.stats.basis import Basis, smooth_basis
 from akci.stats.column import Column
 from akci.stats.gaps import filled
+from akci.stats.grain import fine_signal
 from akci.stats.residuals import Block
 from akci.tables.table import Table
 
@@ -60,6 +61,15 @@ class Sample:
     def _present(self, position: int) -> np.ndarray:
         values = self._table.values[position]
         return self._cached("columns", (position,), lambda: ~np.isnan(values).take(self.rows))
+
+    def fine_signal(self, position: int, along: int, parts: int) -> np.floating:
+        """`grain.fine_signal` of one column along another, on all these rows."""
+
+        def build() -> np.floating:
+            column, key = (self.column(i, len(self.rows)) for i in (position, along))
+            return fine_signal(column.scaled, key, parts)
+
+        return self._cached("columns", ("fine", parts, position, along), build)
 
     def basis(self, given: Positions, n: int) -> Basis:
         return self._cached(

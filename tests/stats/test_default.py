@@ -19,10 +19,12 @@ from questions import (
     COARSE,
     CURVED,
     DIFFUSE,
+    GROUPED,
     OBLIQUE,
     QUESTIONS,
     RULES,
     TIME_AND_PLACE,
+    given,
     most_rejections,
     shared,
 )
@@ -144,6 +146,45 @@ def test_null_pvalues_are_never_too_small(n):
 
 def test_subsamples_of_a_long_table_keep_the_level():
     assert (pvalues(QUESTIONS["jump"], 6000, 25) < 0.05).sum() <= most_rejections(25)
+
+
+@pytest.mark.parametrize("n", [1000, 20_000])
+@pytest.mark.parametrize("name", GROUPED)
+def test_a_level_for_each_of_many_values_is_no_dependence(name, n):
+    draws = 60 if n < 5000 else 12
+    assert (pvalues(GROUPED[name], n, draws) < 0.05).sum() <= most_rejections(draws)
+    assert (pvalues(GROUPED[name], n, 4, effect=10 / n**0.5) < 0.05).all()
+
+
+def with_levels(x_and_y):
+    """`x_and_y(first, second, other, noises)` gets the levels of two crossed sets of groups."""
+
+    def draw(rng, n, effect):
+        groups, other = rng.integers(n // 10, size=(2, n)), rng.normal(size=n)
+        levels = np.take_along_axis(rng.normal(size=(2, n)), groups, axis=1)
+        return *x_and_y(*levels, other, rng.normal(size=(2, n))), np.c_[groups.T, other]
+
+    return draw
+
+
+@pytest.mark.parametrize(
+    "x_and_y",
+    [
+        pytest.param(lambda a, b, _, noises: a + b + noises, id="crossed"),
+        pytest.param(lambda a, _, z, noises: a * (1 + z / 2) + noises, id="slopes"),
+        pytest.param(lambda a, _, z, noises: [a + z, 2 * a - z], id="no noise"),
+    ],
+)
+def test_groups_may_be_crossed_or_differ_in_slope_or_leave_no_noise(x_and_y):
+    assert (pvalues(with_levels(x_and_y), 2000, 40) < 0.05).sum() <= most_rejections(40)
+
+
+def test_a_daily_cycle_that_a_subsample_cannot_resolve_is_no_dependence():
+    def time_of_day(rng, n):
+        days, other = rng.uniform(0, 700, n), rng.normal(size=n)
+        return np.c_[days, other], np.sin(2 * np.pi * days) + other
+
+    assert (pvalues(given(time_of_day), 20_000, 6) < 0.05).sum() <= most_rejections(6)
 
 
 def test_a_subsample_reports_all_rows_and_the_same_strength():

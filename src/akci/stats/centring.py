@@ -5,14 +5,18 @@ Each cell uses up one row.
 """
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
-from akci.stats.basis import Basis
+from akci.stats.basis import Basis, orthonormalised
+from akci.stats.column import Column
 from akci.stats.features import LINE
 from akci.stats.grid import Pair
-from akci.stats.products import inner
-from akci.stats.residuals import DETERMINED, Block
+from akci.stats.misfit import VISIBLE
+from akci.stats.products import inner, remove
+from akci.stats.residuals import DETERMINED, Block, residual_blocks
+from akci.stats.stack import Stack
 
 _ROWS_A_CELL = 24
 _ROWS_A_RUN = 8
@@ -25,6 +29,10 @@ _WIDER = (2, 3)
 # Strata are cheap up to this share of the rows. A misfit is gross from this share of a variance.
 _CHEAP_SHARE = 0.1
 _GROSS_SHARE = 0.2
+# A column that varies less within a group does so by rounding.
+_LEAST_LENGTH = 1e-6
+# Centring in one set of groups disturbs another, so several take turns this many times.
+_SWEEPS = 5
 
 
 def _cells(basis: Basis, bins: int) -> np.ndarray:
@@ -80,10 +88,57 @@ def _centred_in_strata(pair: Pair, strata: np.ndarray) -> Pair | None:
     return (x, y) if worth else None
 
 
-def centred_along(pair: Pair, key: np.ndarray) -> Pair:
+def centred_along(pair: Pair, basis: Basis, key: np.ndarray, seed: int) -> Pair:
     """The blocks centred in short runs of rows by increasing `key`. Equal keys stay together."""
     _, levels, counts = np.unique(key, return_inverse=True, return_counts=True)
-    return _centred_pair(pair, ((counts.cumsum() - counts) // _ROWS_A_RUN)[levels])
+    runs = (counts.cumsum() - counts) // _ROWS_A_RUN
+    return centred_in_groups(pair, basis, [runs[levels]], seed)
+
+
+def centred_in_groups(pair: Pair, basis: Basis, groupings: list[np.ndarray], seed: int) -> Pair:
+    """The blocks of what the basis and a level for each group leave of the variables, centred.
+
+    A curved feature of a variable itself would multiply a group's level with the fit on the other
+    columns, and no centring takes that out.
+    """
+    rows = np.vstack([pair[0].target, pair[1].target, basis.functions])
+    for groups in groupings * (_SWEEPS if len(groupings) > 1 else 1):
+        _centred(rows, groups)
+    functions = orthonormalised(rows[2:])[0]
+    x, y = remove(inner(rows[:2], functions), functions, rows[:2])
+
+    def of_noise(block: Block, noise: np.ndarray) -> Block:
+        if block.column.has_ties:
+            return block
+        noise = noise * (noise.dot(noise) > DETERMINED * basis.n)
+        return residual_blocks([Column(noise, False, seed)], Stack([basis]), quick=False)[0][0]
+
+    return reduce(_centred_pair, groupings, (of_noise(pair[0], x), of_noise(pair[1], y)))
+
+
+def in_slopes(rows: np.ndarray, basis: Basis, grouping: Column) -> float:
+    """What the witness of centred `rows` plainly owes to slopes that differ between the groups.
+
+    Those of a binary outcome always do. The amount is in the witness's standard errors.
+    """
+    groups, witness = grouping.levels, rows[0] * rows[1]
+    total, free, shared = witness.sum(), basis.n - grouping.n_levels, 0.0
+    for z in _centred(np.array([column.function(0) for column in basis.columns]), groups):
+        lengths = np.bincount(groups, z * z)
+        varies = lengths > _LEAST_LENGTH
+        x, y = (np.bincount(groups, z * row)[varies] for row in rows)
+        products = (x * y / lengths[varies] - total / free) * np.sign(total)
+        if products.sum() > VISIBLE * np.sqrt(products.dot(products)):
+            shared += products.sum() * free / max(free - len(products), 1)
+    return shared / np.sqrt(witness.dot(witness) + 1e-30)
+
+
+def _centred(rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Take the mean of each cell out of `rows`, in place."""
+    sizes = np.maximum(np.bincount(cells), 1)
+    for row in rows:
+        row -= (np.bincount(cells, row) / sizes).astype(np.float32).take(cells)
+    return rows
 
 
 def _centred_pair(pair: Pair, cells: np.ndarray) -> Pair:
@@ -93,9 +148,7 @@ def _centred_pair(pair: Pair, cells: np.ndarray) -> Pair:
     spent = round(n * ((sizes - 1) / sizes).sum() / max((sizes - 1).sum(), 1))
 
     def centred(features: np.ndarray) -> np.ndarray:
-        means = np.array([np.bincount(cells, feature) for feature in features]) / sizes
-        rows = means.astype(np.float32).take(cells, axis=1)
-        np.subtract(features, rows, out=rows)
+        rows = _centred(features.copy(), cells)
         rows[np.vecdot(rows, rows) < DETERMINED * n] = 0
         return rows
 

@@ -77,13 +77,9 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     fit = GrowingFit(basis, targets)
     pauses, unfitted = _Pauses(fit), fit.residuals.copy()
     add_jumps(fit)
-    _add_levels(fit, basis.layout.strata, min(basis.layout.strata.max(), fit.room // 2))
+    _add_strata(fit, basis.layout.strata)
     # A wave along one column comes first, or planes would take it for many steps.
     wavy: list[Support] = [(i,) for i, z in enumerate(fit.columns) if fit.drift(z.order) > DRIFT]
-    for column in (fit.columns[i] for (i,) in wavy):
-        # Its numbers may be mere codes, such as those of schools, with no order to follow.
-        if column.n_levels <= fit.room:
-            _add_levels(fit, column.levels, column.n_levels)
     last = dict(_climb(fit, basis, wavy))
     if wavy and len(fit.columns) > 1:
         _add_modulated(fit, unfitted - fit.residuals, fit.functions[len(basis.functions) :])
@@ -110,9 +106,10 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     )
 
 
-def _add_levels(fit: GrowingFit, levels: np.ndarray, count: int) -> None:
-    """Offer a term for each of the first `count` levels."""
-    fit.offer(np.equal(levels, np.arange(count)[:, None], out=fit.spare(count)), KEEP)
+def _add_strata(fit: GrowingFit, strata: np.ndarray) -> None:
+    """Offer a term for each of the commonest combinations of the discrete columns."""
+    count = min(strata.max(), fit.room // 2)
+    fit.offer(np.equal(strata, np.arange(count)[:, None], out=fit.spare(count)), KEEP)
 
 
 def _add_modulated(fit: GrowingFit, waves: np.ndarray, terms: np.ndarray) -> None:

@@ -21,6 +21,8 @@ _PROBED_ROWS, _MOST_PROBED_ROWS = 256, 4096
 _FEW_COLUMNS = 3
 _CURVE_COLUMNS = 7
 _MAX_PAIRS = 28
+# A column groups the rows if it has fewer values than this share of them.
+_DISTINCT = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,11 @@ class Layout:
                 keys = strata * column.n_levels + column.levels
                 strata = np.argsort(np.argsort(-np.bincount(keys), kind="stable"))[keys]
         return strata
+
+    @cached_property
+    def groupings(self) -> list[Column]:
+        """The columns that have many values, and repeat them, as dates or customers' numbers do."""
+        return [c for c in self.columns if not c.discrete and c.n_levels < _DISTINCT * self.n]
 
     @cached_property
     def minor_axes(self) -> dict[Column, np.ndarray]:

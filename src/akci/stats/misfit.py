@@ -32,6 +32,7 @@ _HIDDEN_CORRELATION = 0.06
 _HIDDEN_BY_SPACING = 4
 # A misfit with a lower z-score on the probed rows would not show between their neighbours.
 _PROBED_SCORE = 4.8
+_SMALL_GROUP = 2 * RUN
 
 
 class Signs(NamedTuple):
@@ -145,8 +146,20 @@ def signs_of_misfit(
             shared := layout.probes.plain_sum(rows[x], rows[y], total[k])
         ):
             clarity[k], bias[k] = np.inf, max(bias[k], shared / square[k] ** 0.5)
+    # A run holds several small groups, and so shows only a part of what each of them shares.
+    for k in (clarity > VISIBLE).nonzero()[0].tolist():
+        for column in bases[k].layout.groupings:
+            if column.n_levels * _SMALL_GROUP > column.n:
+                shared = _between_twins(rows[sides[k][0]], rows[sides[k][1]], column, total[k])
+                bias[k] = max(bias[k], shared / square[k] ** 0.5)
     cramped = np.array([x.cramped and y.cramped for x, y in pairs])
     return Signs(clarity, bias, noise, cramped, grid.n, width, bases[0].trusted is not None)
+
+
+def _between_twins(x: np.ndarray, y: np.ndarray, column: Column, total: float) -> float:
+    """How much of the `total` of x times y is surely shared by rows with one value of `column`."""
+    terms = (x.take(column.twins) * y.take(column.twins[::-1])).ravel()
+    return (terms.sum() * np.sign(total) - terms.dot(terms) ** 0.5) * column.n / len(terms)
 
 
 def _multiply_runs(short: np.ndarray, n: int, out: np.ndarray) -> None:

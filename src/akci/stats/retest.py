@@ -4,8 +4,15 @@ import numpy as np
 from propcache.api import cached_property
 
 from akci.stats.basis import Basis
-from akci.stats.centring import centred_along, centred_on_grid, left_in_cells
+from akci.stats.centring import (
+    centred_along,
+    centred_in_groups,
+    centred_on_grid,
+    in_slopes,
+    left_in_cells,
+)
 from akci.stats.features import LINE, ODD
+from akci.stats.grain import fine_signal, may_be_shared
 from akci.stats.grid import Pair, feature, single_pvalues, witness_grid
 from akci.stats.groups import Groups, witness_groups
 from akci.stats.growth import growing_bases
@@ -37,6 +44,10 @@ _BEYOND_WALKS = 60
 # What one walk shows and neighbours do not is fine in its columns. Where that changes with another
 # column too, both are blind to it, so it counts this many times more.
 _BEYOND_NEIGHBOURS = 2
+# A grown basis follows what is constant within so many parts of a column.
+_SMOOTH_PARTS = 50
+# Groups whose slopes differ are taken to differ as much again in their curves.
+_BEYOND_SLOPES = 2
 
 # A p-value and a strength.
 Verdict = tuple[float, float]
@@ -102,7 +113,11 @@ def retest(pair: Pair, basis: Basis, seed: int) -> Verdict:
     if verdict := _in_cells(pair, basis, seed):
         return verdict
     look, neighbours = _Look(pair, basis, seed), basis.layout.neighbours()
-    return look.beyond_doubt(neighbours, CONVINCING) or _on_grown_basis(look, neighbours)
+    return (
+        _in_groups(look, neighbours)
+        or look.beyond_doubt(neighbours, CONVINCING)
+        or _on_grown_basis(look, neighbours)
+    )
 
 
 def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
@@ -117,6 +132,26 @@ def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
         if bias > _SLIGHT_BIAS or look.signs.possible_bias(bar)[0]:
             return None
     return look.verdict(look.groups.pvalues(bias))
+
+
+def _in_groups(look: _Look, neighbours: Neighbours) -> Verdict | None:
+    """The verdict among rows with one value of a column, if each value has a level of its own."""
+    basis = look.basis
+    columns = [
+        column
+        for column in basis.layout.groupings
+        if may_be_shared(*(fine_signal(row, column, _SMOOTH_PARTS) for row in look.rows))
+    ]
+    if not columns:
+        return None
+    pair = centred_in_groups(look.pair, basis, [column.levels for column in columns], look.seed)
+    look = _Look(pair, basis, look.seed)
+    bias = _BEYOND_SLOPES * sum(in_slopes(look.rows, basis, column) for column in columns)
+    shown = look.worth_checking and look.signs.possible_bias()[0]
+    if verdict := shown and look.beyond_doubt(neighbours, CONVINCING, bias):
+        return verdict
+    # No term could fit those slopes, so growth is no use then.
+    return look.verdict(look.groups.pvalues(bias + shown)) if bias or not shown else None
 
 
 def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
@@ -185,5 +220,7 @@ def _centred_along_walks(look: _Look, keys: list[np.ndarray]) -> tuple[_Look, fl
         if centrings == _MAX_CENTRINGS:
             bias += walk.bias
         else:
-            look = _Look(centred_along(look.pair, walk.key), look.basis, look.seed)
+            look = _Look(
+                centred_along(look.pair, look.basis, walk.key, look.seed), look.basis, look.seed
+            )
     return look, bias
