@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice, product
 from operator import itemgetter
 
-from akci.pairing import HELD_CELLS, Asked, Question, batches, paired, paired_with_gaps
+from akci.pairing import Asked, Question, batches, paired, paired_with_gaps, pairs_at_once
 from akci.samples import Sample
 from akci.stats.answer import CIResult
 from akci.stats.default import OVERWHELMING, answer_pairs, merge_answers
@@ -75,7 +75,7 @@ def _look(
             flat = [(pair, one.basis) for one in held for pair in one.pairs]
             found = chain.from_iterable(
                 answer_pairs(pairs, bases, seed, last_look=last)
-                for batch in batches(flat, HELD_CELLS // held[0].basis.n)
+                for batch in batches(flat, pairs_at_once(held[0].basis.n))
                 for pairs, bases in [zip(*batch, strict=True)]
             )
             for question, _, pairs in held:
@@ -84,10 +84,10 @@ def _look(
 
 
 def _next_held(asked: Iterator[Asked]) -> list[Asked]:
-    held, cells = [], 0
+    held, pairs = [], 0
     for one in asked:
         held.append(one)
-        if (cells := cells + len(one.pairs) * one.basis.n) > HELD_CELLS - one.basis.n:
+        if (pairs := pairs + len(one.pairs)) >= pairs_at_once(one.basis.n):
             break
     return held
 

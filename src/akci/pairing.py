@@ -22,8 +22,12 @@ _Regression = tuple[Sample, Positions, int]
 
 # Columns are residualised together until their features would outgrow the processor's cache.
 _BATCH_CELLS = 60_000
-# The rows of all the pairs whose blocks are held at one time.
-HELD_CELLS = 400_000
+# On a long table nothing fits that cache, and a basis is best fetched once for X and Y.
+_LEAST_COLUMNS = 2
+# The rows of all the pairs whose blocks are held at one time. A few pairs share products of their
+# blocks, so they are held together as long as memory allows.
+_HELD_CELLS, _MOST_HELD_CELLS = 400_000, 4_000_000
+_FEW_PAIRS = 8
 # More sets than this at once are a search of a short table. Its quick blocks cost more to keep than
 # to compute again.
 _FEW_SETS = 4
@@ -41,11 +45,15 @@ class Asked(NamedTuple):
     pairs: list[Pair]
 
 
+def pairs_at_once(n: int) -> int:
+    return max(_HELD_CELLS // n, min(_MOST_HELD_CELLS // n, _FEW_PAIRS), 1)
+
+
 def paired(questions: Sequence[tuple[Sample, Question]], n: int, *, quick: bool) -> Iterator[Asked]:
     """Questions on at most `n` rows of their samples, all complete. Few are held at a time."""
     settings = dict.fromkeys((sample, question[2]) for sample, question in questions)
     bases = {(s, given): s.basis(given, min(n, len(s.rows))) for s, given in settings}
-    for batch in batches(questions, HELD_CELLS // n):
+    for batch in batches(questions, pairs_at_once(n)):
         sides = dict.fromkeys((s, given, side) for s, (xs, ys, given) in batch for side in (xs, ys))
         wanted = {(s, z, i): bases[s, z] for s, z, side in sides for i in side}
         fleeting = quick and len(bases) > _FEW_SETS
@@ -74,7 +82,7 @@ def _cached_blocks(bases: dict[_Regression, Basis], quick: bool) -> dict[_Regres
 
 def _fresh_blocks(bases: dict[_Regression, Basis], quick: bool) -> dict[_Regression, list[Block]]:
     found: dict[_Regression, list[Block]] = {}
-    for batch in _stackable(bases, _BATCH_CELLS):
+    for batch in _stackable(bases, _BATCH_CELLS, _LEAST_COLUMNS):
         columns = [sample.column(i, basis.n) for (sample, _, i), basis in batch]
         blocks = residual_blocks(columns, Stack([basis for _, basis in batch]), quick=quick)
         found.update(zip(dict(batch), blocks, strict=True))
@@ -85,7 +93,7 @@ def paired_with_gaps(sample: Sample, questions: Sequence[Question], n: int) -> I
     """Quick blocks on each question's complete rows, for plain questions that have enough."""
     bases = {given: sample.basis(given, n) for given in dict.fromkeys(q[2] for q in questions)}
     plain = {q: bases[q[2]] for q in questions if len(q[0]) == len(q[1]) == 1}
-    for listed in _stackable(plain, _BATCH_CELLS // 2):
+    for listed in _stackable(plain, _BATCH_CELLS // 2, 1):
         least = max(_LEAST_SHARE * n, _LEAST_ROWS_A_TERM * len(listed[0][1].functions))
         masks = {q: sample.observed(chain(*q), n) for q, _ in listed}
         if batch := [q for q, mask in masks.items() if np.count_nonzero(mask) >= least]:
@@ -98,13 +106,15 @@ def paired_with_gaps(sample: Sample, questions: Sequence[Question], n: int) -> I
                 yield Asked(q, plain[q], list(product(next(blocks), next(blocks))))
 
 
-def _stackable(bases: dict[Any, Basis], cells: int) -> Iterator[Sequence[tuple[Any, Basis]]]:
+def _stackable(
+    bases: dict[Any, Basis], cells: int, least: int
+) -> Iterator[Sequence[tuple[Any, Basis]]]:
     """The items, in batches whose bases can be in one stack and have so many rows in all."""
     by_rungs = defaultdict(list)
     for key, basis in bases.items():
         by_rungs[basis.rungs].append((key, basis))
     for items in by_rungs.values():
-        yield from batches(items, cells // max(basis.n for _, basis in items))
+        yield from batches(items, max(cells // max(basis.n for _, basis in items), least))
 
 
 def batches(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
