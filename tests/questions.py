@@ -197,11 +197,17 @@ def weekends(rng, n):
     return day, day % 7 > 4
 
 
-# Each value of a column of Z has a level of its own, and there are more of them than terms.
+def shops_and_weeks(rng, n):
+    shop, week = rng.integers(20, size=n), rng.integers(n // 60, size=n)
+    return np.c_[shop, week], rng.normal(size=(20, n))[shop, week]
+
+
+# Each value of Z has a level of its own, and there are more of them than terms.
 GROUPED = {
     "families of two": given(numbered(2)),
     "customers, and a price": given(numbered(10, others=3), noise=0.1),
     "weekends": given(weekends),
+    "shops and weeks": given(shops_and_weeks),
 }
 
 

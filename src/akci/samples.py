@@ -19,15 +19,16 @@ Positions = tuple[int, ...]
 
 
 class Sample:
-    """The rows that are complete for the columns `gaps`, in a seeded random order."""
+    """The rows that are complete for the columns `gaps`, less copies, in a seeded random order."""
 
     def __init__(self, table: Table, gaps: Positions, cache: Cache, seed: int) -> None:
         self._table, self._gaps, self._cache, self.seed = table, gaps, cache, seed
         self.rows: np.ndarray = self._cached("columns", (), self._shuffled_rows)
 
     def _shuffled_rows(self) -> np.ndarray:
-        complete = np.flatnonzero(~np.isnan(self._table.values[list(self._gaps)]).any(axis=0))
-        return np.random.default_rng(self.seed).permutation(complete)
+        complete = ~np.isnan(self._table.values[list(self._gaps)]).any(axis=0)
+        complete[self._table.repeats] = False
+        return np.random.default_rng(self.seed).permutation(np.flatnonzero(complete))
 
     def _cached(self, kind: Kind, key: tuple[Hashable, ...], build: Callable[[], Any]) -> Any:
         key = (self._gaps, *key)
@@ -67,7 +68,7 @@ class Sample:
 
         def build() -> np.floating:
             column, key = (self.column(i, len(self.rows)) for i in (position, along))
-            return fine_signal(column.scaled, key, parts)
+            return np.float32(0) if key.discrete else fine_signal(column.scaled, key.order, parts)
 
         return self._cached("columns", ("fine", parts, position, along), build)
 

@@ -173,6 +173,7 @@ def with_levels(x_and_y):
         pytest.param(lambda a, b, _, noises: a + b + noises, id="crossed"),
         pytest.param(lambda a, _, z, noises: a * (1 + z / 2) + noises, id="slopes"),
         pytest.param(lambda a, _, z, noises: [a + z, 2 * a - z], id="no noise"),
+        pytest.param(lambda a, *_: [a, np.tanh(a)], id="only levels"),
     ],
 )
 def test_groups_may_be_crossed_or_differ_in_slope_or_leave_no_noise(x_and_y):

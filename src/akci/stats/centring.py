@@ -13,6 +13,7 @@ from akci.stats.basis import Basis, orthonormalised
 from akci.stats.column import Column
 from akci.stats.features import LINE
 from akci.stats.grid import Pair
+from akci.stats.groupings import Grouping
 from akci.stats.misfit import VISIBLE
 from akci.stats.products import inner, remove
 from akci.stats.residuals import DETERMINED, Block, residual_blocks
@@ -116,13 +117,13 @@ def centred_in_groups(pair: Pair, basis: Basis, groupings: list[np.ndarray], see
     return reduce(_centred_pair, groupings, (of_noise(pair[0], x), of_noise(pair[1], y)))
 
 
-def in_slopes(rows: np.ndarray, basis: Basis, grouping: Column) -> float:
+def in_slopes(rows: np.ndarray, basis: Basis, grouping: Grouping) -> float:
     """What the witness of centred `rows` plainly owes to slopes that differ between the groups.
 
     Those of a binary outcome always do. The amount is in the witness's standard errors.
     """
-    groups, witness = grouping.levels, rows[0] * rows[1]
-    total, free, shared = witness.sum(), basis.n - grouping.n_levels, 0.0
+    groups, witness = grouping.levels(), rows[0] * rows[1]
+    total, free, shared = witness.sum(), basis.n - grouping.size, 0.0
     for z in _centred(np.array([column.function(0) for column in basis.columns]), groups):
         lengths = np.bincount(groups, z * z)
         varies = lengths > _LEAST_LENGTH

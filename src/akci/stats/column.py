@@ -110,7 +110,7 @@ class Column:
     @property
     def nbytes(self) -> int:
         # With room for what is derived on demand.
-        tied = 8 * self.n * (self.n_levels < self.n)
+        tied = 8 * self.n_levels * (self.n_levels < self.n)
         return tied + self.n * (25 + 4 * (self.rescaled + len(self._waves)))
 
     @cached_property
@@ -170,12 +170,6 @@ class Column:
         if self.discrete:
             return ((self.levels + 0.5) * (np.pi / self.n_levels)).astype(np.float32)
         return wave_angle(self.scaled)
-
-    @cached_property
-    def twins(self) -> np.ndarray:
-        """Pairs of rows with the same value, as (2, pairs)."""
-        (equal,) = (_steps(self.levels.take(self.order)) == 0).nonzero()
-        return self.order.take([equal, equal + 1]).astype(np.int32)
 
     @cached_property
     def cell(self) -> np.ndarray:

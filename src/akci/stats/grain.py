@@ -5,7 +5,6 @@ No smooth term fits them, and a subsample has lost the rows that would share the
 
 import numpy as np
 
-from akci.stats.column import Column
 from akci.stats.products import ones
 
 _MOST_ROWS = 2**15
@@ -14,15 +13,14 @@ _MOST_ROWS = 2**15
 _EACH, _PRODUCT = 1.0, 8.0
 
 
-def fine_signal(values: np.ndarray, along: Column, parts: int) -> np.floating:
-    """The standard errors by which adjacent rows agree within so many equal parts of the column.
+def fine_signal(values: np.ndarray, order: np.ndarray, parts: int) -> np.floating:
+    """The standard errors by which adjacent rows agree within so many equal parts of the `order`.
 
     It is the larger of the figures for the values and for their size.
     """
-    if along.discrete or (length := along.n // parts) < 2:
-        return np.float32(0)
-    runs = along.order[: along.n // length * length].reshape(-1, length)
-    values = values.take(runs[:: along.n // _MOST_ROWS + 1])
+    length = max(len(order) // parts, 2)
+    runs = order[: len(order) // length * length].reshape(-1, length)
+    values = values.take(runs[:: len(order) // _MOST_ROWS + 1])
     return max(_agreement(values), _agreement(abs(values)))
 
 

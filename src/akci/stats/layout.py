@@ -11,6 +11,7 @@ from propcache.api import cached_property
 
 from akci.stats.collinear import minor_axes
 from akci.stats.column import CELLS, Column
+from akci.stats.groupings import Grouping, find_groupings
 from akci.stats.neighbours import Neighbours
 from akci.stats.sorting import order_by, order_by_integers
 
@@ -21,8 +22,6 @@ _PROBED_ROWS, _MOST_PROBED_ROWS = 256, 4096
 _FEW_COLUMNS = 3
 _CURVE_COLUMNS = 7
 _MAX_PAIRS = 28
-# A column groups the rows if it has fewer values than this share of them.
-_DISTINCT = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +33,9 @@ class Layout:
 
     @property
     def nbytes(self) -> int:
-        # With the columns that it keeps alive, and room for the walks.
+        # With the columns that it keeps alive, and room for the walks and groupings.
         walks = len(self.columns) + min(comb(len(self.columns), 2), _MAX_PAIRS) + 5
+        walks += 3 * len(self.groupings)
         return sum(column.nbytes for column in self.columns) + 8 * self.n * walks
 
     @cached_property
@@ -95,9 +95,8 @@ class Layout:
         return strata
 
     @cached_property
-    def groupings(self) -> list[Column]:
-        """The columns that have many values, and repeat them, as dates or customers' numbers do."""
-        return [c for c in self.columns if not c.discrete and c.n_levels < _DISTINCT * self.n]
+    def groupings(self) -> list[Grouping]:
+        return find_groupings(self.columns)
 
     @cached_property
     def minor_axes(self) -> dict[Column, np.ndarray]:

@@ -146,20 +146,15 @@ def signs_of_misfit(
             shared := layout.probes.plain_sum(rows[x], rows[y], total[k])
         ):
             clarity[k], bias[k] = np.inf, max(bias[k], shared / square[k] ** 0.5)
-    # A run holds several small groups, and so shows only a part of what each of them shares.
-    for k in (clarity > VISIBLE).nonzero()[0].tolist():
-        for column in bases[k].layout.groupings:
-            if column.n_levels * _SMALL_GROUP > column.n:
-                shared = _between_twins(rows[sides[k][0]], rows[sides[k][1]], column, total[k])
-                bias[k] = max(bias[k], shared / square[k] ** 0.5)
+    for k, basis in enumerate(bases):
+        # A run holds several small groups, and so shows only a part of what each of them shares.
+        for grouping in basis.layout.groupings:
+            if (grouping.joint or clarity[k] > VISIBLE) and grouping.size * _SMALL_GROUP > basis.n:
+                own, of = [rows[side] for side in sides[k]], [block.column for block in pairs[k]]
+                if (shared := grouping.shared_by_twins(own, of) * np.sign(total[k])) > 0:
+                    clarity[k], bias[k] = np.inf, max(bias[k], shared / square[k] ** 0.5)
     cramped = np.array([x.cramped and y.cramped for x, y in pairs])
     return Signs(clarity, bias, noise, cramped, grid.n, width, bases[0].trusted is not None)
-
-
-def _between_twins(x: np.ndarray, y: np.ndarray, column: Column, total: float) -> float:
-    """How much of the `total` of x times y is surely shared by rows with one value of `column`."""
-    terms = (x.take(column.twins) * y.take(column.twins[::-1])).ravel()
-    return (terms.sum() * np.sign(total) - terms.dot(terms) ** 0.5) * column.n / len(terms)
 
 
 def _multiply_runs(short: np.ndarray, n: int, out: np.ndarray) -> None:

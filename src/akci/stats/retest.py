@@ -14,6 +14,7 @@ from akci.stats.centring import (
 from akci.stats.features import LINE, ODD
 from akci.stats.grain import fine_signal, may_be_shared
 from akci.stats.grid import Pair, feature, single_pvalues, witness_grid
+from akci.stats.groupings import Grouping
 from akci.stats.groups import Groups, witness_groups
 from akci.stats.growth import growing_bases
 from akci.stats.layout import Layout
@@ -46,6 +47,7 @@ _BEYOND_WALKS = 60
 _BEYOND_NEIGHBOURS = 2
 # A grown basis follows what is constant within so many parts of a column.
 _SMOOTH_PARTS = 50
+_CHEAP_SHARE = 0.1
 # Groups whose slopes differ are taken to differ as much again in their curves.
 _BEYOND_SLOPES = 2
 
@@ -90,6 +92,12 @@ class _Look:
     def signs(self) -> Signs:
         return signs_of_misfit([self.pair], self.grid, self.features, [self.basis])
 
+    def has_levels_for(self, grouping: Grouping) -> bool:
+        """Whether both residuals change from one group to the next, and twins share that."""
+        fine = (fine_signal(row, grouping.order, _SMOOTH_PARTS) for row in self.rows)
+        columns = [block.column for block in self.pair]
+        return may_be_shared(*fine) and grouping.shared_by_twins(list(self.rows), columns) != 0
+
     def beyond_doubt(self, neighbours: Neighbours, bar: float, bias: float = 0) -> Verdict | None:
         """The strongest witness's verdict, if it passes `bar` whatever the misfit.
 
@@ -114,7 +122,7 @@ def retest(pair: Pair, basis: Basis, seed: int) -> Verdict:
         return verdict
     look, neighbours = _Look(pair, basis, seed), basis.layout.neighbours()
     return (
-        _in_groups(look, neighbours)
+        _in_groups(look, neighbours, grown=False)
         or look.beyond_doubt(neighbours, CONVINCING)
         or _on_grown_basis(look, neighbours)
     )
@@ -134,24 +142,23 @@ def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
     return look.verdict(look.groups.pvalues(bias))
 
 
-def _in_groups(look: _Look, neighbours: Neighbours) -> Verdict | None:
-    """The verdict among rows with one value of a column, if each value has a level of its own."""
-    basis = look.basis
-    columns = [
-        column
-        for column in basis.layout.groupings
-        if may_be_shared(*(fine_signal(row, column, _SMOOTH_PARTS) for row in look.rows))
-    ]
-    if not columns:
+def _in_groups(look: _Look, neighbours: Neighbours, *, grown: bool) -> Verdict | None:
+    """The verdict within groups of equal Z, if each group has a level of its own."""
+    basis, found = look.basis, list(filter(look.has_levels_for, look.basis.layout.groupings))
+    # Many combinations cost most of the rows, for an interaction that a few terms might fit.
+    chosen = [g for g in found if grown or not g.joint or g.size < _CHEAP_SHARE * basis.n]
+    finest = [g for g in chosen if not any({*g.columns} < {*other.columns} for other in chosen)]
+    if not finest:
         return None
-    pair = centred_in_groups(look.pair, basis, [column.levels for column in columns], look.seed)
+    pair = centred_in_groups(look.pair, basis, [each.levels() for each in finest], look.seed)
     look = _Look(pair, basis, look.seed)
-    bias = _BEYOND_SLOPES * sum(in_slopes(look.rows, basis, column) for column in columns)
+    bias = _BEYOND_SLOPES * sum(in_slopes(look.rows, basis, each) for each in finest)
     shown = look.worth_checking and look.signs.possible_bias()[0]
     if verdict := shown and look.beyond_doubt(neighbours, CONVINCING, bias):
         return verdict
-    # No term could fit those slopes, so growth is no use then.
-    return look.verdict(look.groups.pvalues(bias + shown)) if bias or not shown else None
+    # No term could fit slopes that differ between the groups, but finer groups may.
+    final = len(chosen) == len(found) if bias else not shown
+    return look.verdict(look.groups.pvalues(bias + shown)) if final else None
 
 
 def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
@@ -183,6 +190,8 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
         ):
             break
 
+    if verdict := _in_groups(look, neighbours, grown=True):
+        return verdict
     look, bias = _centred_along_walks(look, keys)
     near = neighbours.bias(look.rows)
     bias = max(bias, _unseen_after_growth(first, look, neighbours, near))

@@ -11,6 +11,7 @@ import numpy as np
 
 from akci.errors import InputError
 from akci.names import find_name, find_names
+from akci.tables.repeats import find_repeats
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 5_000
@@ -43,6 +44,11 @@ class Table:
     def has_gaps(self) -> list[bool]:
         """For each column, whether a value is missing."""
         return np.isnan(self.values).any(axis=1).tolist()
+
+    @cached_property
+    def repeats(self) -> np.ndarray:
+        """The rows that are copies of earlier ones."""
+        return find_repeats(self.values)
 
     def position(self, name: Hashable) -> int:
         return find_name(name, self.names)
