@@ -38,8 +38,9 @@ Names = Hashable | Iterable[Hashable]
 class Oracle:
     """Answers conditional-independence questions about one table, and reuses the work they share.
 
-    A p-value depends on the question's own columns and on `rng` alone. An Oracle can be shared
-    between searches and between threads. A pickled or copied one starts with an empty cache.
+    A p-value depends on the question's own columns and on `rng` alone, except that rows which are
+    copies in every column count once. An Oracle can be shared between searches and between
+    threads. A pickled or copied one starts with an empty cache.
 
     Args:
         table: A DataFrame or a 2-D array, whose columns are then named by position. It is copied.

@@ -71,7 +71,8 @@ def _propose(
     table = inquiry.tester.oracle.table if inquiry.tester.oracle else table
     columns = list(map(table.position, inquiry.names))
     categorical = tuple(table.categorical[i] for i in columns)
-    values = table.values[columns, :: -(-table.n_rows // _MAX_ROWS)]
+    rows = np.delete(np.arange(table.n_rows), table.repeats)
+    values = table.values.take(rows[:: -(-len(rows) // _MAX_ROWS)], axis=1)[columns]
     blocks = Oracle(Table(inquiry.names, values, categorical)).additive_design()
     if not all(map(len, blocks)):
         return []

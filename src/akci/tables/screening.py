@@ -71,6 +71,11 @@ def screen(table: Table) -> Screening:
             f"({table.n_rows - n_present[worst]:,} of {table.n_rows:,} rows). "
             "Each test uses the rows that are complete for its own columns."
         )
+    if len(table.repeats):
+        remarks.append(
+            f"{len(table.repeats):,} of the {table.n_rows:,} rows are copies of earlier ones. "
+            "akci's own test counts each once."
+        )
     set_aside = dict(sorted(reasons.items(), key=lambda item: str(names[item[0]])))
     return Screening(set_aside, twins, [*set_aside.values(), *remarks])
 
