@@ -109,10 +109,11 @@ def centred_in_groups(pair: Pair, basis: Basis, groupings: list[np.ndarray], see
     x, y = remove(inner(rows[:2], functions), functions, rows[:2])
 
     def of_noise(block: Block, noise: np.ndarray) -> Block:
-        if block.column.has_ties:
-            return block
-        noise = noise * (noise.dot(noise) > DETERMINED * basis.n)
-        return residual_blocks([Column(noise, False, seed)], Stack([basis]), quick=False)[0][0]
+        if not block.column.has_ties:
+            column = Column(noise * (noise.dot(noise) > DETERMINED * basis.n), False, seed)
+            block = residual_blocks([column], Stack([basis]), quick=False)[0][0]
+        # Terms that are constant within the groups cost no rows of their own.
+        return replace(block, size=len(functions))
 
     return reduce(_centred_pair, groupings, (of_noise(pair[0], x), of_noise(pair[1], y)))
 

@@ -12,7 +12,7 @@ from akci.stats.sorting import order_by_integers
 # Rows are grouped if they have fewer distinct values than this share of them.
 _DISTINCT = 0.85
 # Combinations are of use from more than a smooth basis has terms, until hardly any repeat.
-_LEAST_COMBINATIONS = 50
+_LEAST_COMBINATIONS = 20
 _MOST_A_ROW = 20
 _LEAST_TWINS = 20
 _MOST_COPIES = 4

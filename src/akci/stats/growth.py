@@ -77,7 +77,6 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     fit = GrowingFit(basis, targets)
     pauses, unfitted = _Pauses(fit), fit.residuals.copy()
     add_jumps(fit)
-    _add_strata(fit, basis.layout.strata)
     # A wave along one column comes first, or planes would take it for many steps.
     wavy: list[Support] = [(i,) for i, z in enumerate(fit.columns) if fit.drift(z.order) > DRIFT]
     last = dict(_climb(fit, basis, wavy))
@@ -104,12 +103,6 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
         (*planes.distances, *summaries),
         fit.thinly_shared * leaning,
     )
-
-
-def _add_strata(fit: GrowingFit, strata: np.ndarray) -> None:
-    """Offer a term for each of the commonest combinations of the discrete columns."""
-    count = min(strata.max(), fit.room // 2)
-    fit.offer(np.equal(strata, np.arange(count)[:, None], out=fit.spare(count)), KEEP)
 
 
 def _add_modulated(fit: GrowingFit, waves: np.ndarray, terms: np.ndarray) -> None:

@@ -92,11 +92,15 @@ class _Look:
     def signs(self) -> Signs:
         return signs_of_misfit([self.pair], self.grid, self.features, [self.basis])
 
-    def has_levels_for(self, grouping: Grouping) -> bool:
-        """Whether both residuals change from one group to the next, and twins share that."""
-        fine = (fine_signal(row, grouping.order, _SMOOTH_PARTS) for row in self.rows)
+    def groupings(self) -> list[Grouping]:
+        """Those in which both residuals change from group to group, and twins share that."""
         columns = [block.column for block in self.pair]
-        return may_be_shared(*fine) and grouping.shared_by_twins(list(self.rows), columns) != 0
+        return [
+            grouping
+            for grouping in self.basis.layout.groupings
+            if may_be_shared(*(fine_signal(r, grouping.order, _SMOOTH_PARTS) for r in self.rows))
+            and grouping.shared_by_twins(list(self.rows), columns)
+        ]
 
     def beyond_doubt(self, neighbours: Neighbours, bar: float, bias: float = 0) -> Verdict | None:
         """The strongest witness's verdict, if it passes `bar` whatever the misfit.
@@ -121,8 +125,11 @@ def retest(pair: Pair, basis: Basis, seed: int) -> Verdict:
     if verdict := _in_cells(pair, basis, seed):
         return verdict
     look, neighbours = _Look(pair, basis, seed), basis.layout.neighbours()
+    found = look.groupings()
+    # Many combinations cost most of the rows, for an interaction that a few terms might fit.
+    cheap = [each for each in found if not each.joint or each.size < _CHEAP_SHARE * basis.n]
     return (
-        _in_groups(look, neighbours, grown=False)
+        _in_groups(look, cheap, neighbours, finest=cheap == found)
         or look.beyond_doubt(neighbours, CONVINCING)
         or _on_grown_basis(look, neighbours)
     )
@@ -142,22 +149,22 @@ def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
     return look.verdict(look.groups.pvalues(bias))
 
 
-def _in_groups(look: _Look, neighbours: Neighbours, *, grown: bool) -> Verdict | None:
-    """The verdict within groups of equal Z, if each group has a level of its own."""
-    basis, found = look.basis, list(filter(look.has_levels_for, look.basis.layout.groupings))
-    # Many combinations cost most of the rows, for an interaction that a few terms might fit.
-    chosen = [g for g in found if grown or not g.joint or g.size < _CHEAP_SHARE * basis.n]
-    finest = [g for g in chosen if not any({*g.columns} < {*other.columns} for other in chosen)]
-    if not finest:
+def _in_groups(
+    look: _Look, groupings: list[Grouping], neighbours: Neighbours, *, finest: bool = True
+) -> Verdict | None:
+    """The verdict once each group has a level of its own, or None if it could hang on a misfit."""
+    basis = look.basis
+    groupings = [g for g in groupings if not any({*g.columns} < {*h.columns} for h in groupings)]
+    if not groupings:
         return None
-    pair = centred_in_groups(look.pair, basis, [each.levels() for each in finest], look.seed)
+    pair = centred_in_groups(look.pair, basis, [each.levels() for each in groupings], look.seed)
     look = _Look(pair, basis, look.seed)
-    bias = _BEYOND_SLOPES * sum(in_slopes(look.rows, basis, each) for each in finest)
+    bias = _BEYOND_SLOPES * sum(in_slopes(look.rows, basis, each) for each in groupings)
     shown = look.worth_checking and look.signs.possible_bias()[0]
     if verdict := shown and look.beyond_doubt(neighbours, CONVINCING, bias):
         return verdict
     # No term could fit slopes that differ between the groups, but finer groups may.
-    final = len(chosen) == len(found) if bias else not shown
+    final = finest if bias else not shown
     return look.verdict(look.groups.pvalues(bias + shown)) if final else None
 
 
@@ -190,7 +197,9 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
         ):
             break
 
-    if verdict := _in_groups(look, neighbours, grown=True):
+    # The groups may make the new terms needless, which cost rows.
+    found = look.groupings()
+    if verdict := _in_groups(first, found, neighbours) or _in_groups(look, found, neighbours):
         return verdict
     look, bias = _centred_along_walks(look, keys)
     near = neighbours.bias(look.rows)
