@@ -47,6 +47,7 @@ _BEYOND_WALKS = 60
 _BEYOND_NEIGHBOURS = 2
 # A grown basis follows what is constant within so many parts of a column.
 _SMOOTH_PARTS = 50
+# Combinations of columns are cheap up to this share of the rows.
 _CHEAP_SHARE = 0.1
 # Groups whose slopes differ are taken to differ as much again in their curves.
 _BEYOND_SLOPES = 2
