@@ -163,7 +163,7 @@ class Oracle:
     one_thread = staticmethod(one_thread)
 
     def residuals(self, x: Hashable, given: Names = ()) -> np.ndarray:
-        """What a smooth regression on `given` leaves of column `x`, with NaN on incomplete rows."""
+        """What a smooth regression on `given` leaves of column `x`, with NaN on unused rows."""
         position, zs = self.table.position(x), self._positions(given)
         sample = self._sample((position, *zs))
         residuals = np.full(self.table.n_rows, np.nan)

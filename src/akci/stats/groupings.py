@@ -15,6 +15,7 @@ _DISTINCT = 0.85
 _LEAST_COMBINATIONS = 20
 _MOST_A_ROW = 20
 _LEAST_TWINS = 20
+# Larger groups that are equal in X and Y too are fixed by Z, and no copies.
 _MOST_COPIES = 4
 # The standard errors at which agreement between twins is believed.
 _PLAIN = 2.5

@@ -32,6 +32,7 @@ _HIDDEN_CORRELATION = 0.06
 _HIDDEN_BY_SPACING = 4
 # A misfit with a lower z-score on the probed rows would not show between their neighbours.
 _PROBED_SCORE = 4.8
+# Runs follow groups of at least this many rows well.
 _SMALL_GROUP = 2 * RUN
 
 

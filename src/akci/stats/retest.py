@@ -153,7 +153,10 @@ def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
 def _in_groups(
     look: _Look, groupings: list[Grouping], neighbours: Neighbours, *, finest: bool = True
 ) -> Verdict | None:
-    """The verdict once each group has a level of its own, or None if it could hang on a misfit."""
+    """The verdict once each group has a level of its own, or None if it could hang on a misfit.
+
+    The `groupings` are the `finest` if no others are left to try.
+    """
     basis = look.basis
     groupings = [g for g in groupings if not any({*g.columns} < {*h.columns} for h in groupings)]
     if not groupings:
@@ -239,7 +242,6 @@ def _centred_along_walks(look: _Look, keys: list[np.ndarray]) -> tuple[_Look, fl
         if centrings == _MAX_CENTRINGS:
             bias += walk.bias
         else:
-            look = _Look(
-                centred_along(look.pair, look.basis, walk.key, look.seed), look.basis, look.seed
-            )
+            centred = centred_along(look.pair, look.basis, walk.key, look.seed)
+            look = _Look(centred, look.basis, look.seed)
     return look, bias

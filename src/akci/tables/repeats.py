@@ -23,7 +23,7 @@ def find_repeats(values: np.ndarray) -> np.ndarray:
     least = max(_LEAST_DISTINCT, len(keys) / _MOST_ON_AVERAGE)
     if len(values) < 2 or not least <= _count_distinct(keys) < (1 - _HARMLESS) * len(keys):
         return none
-    _, first, kinds, counts = np.unique(keys, True, True, True)
+    _, first, kinds, counts = np.unique_all(keys)
     repeated = (counts <= _MOST)[kinds]
     repeated[first] = False
     if repeated.mean() <= _HARMLESS or _may_be_chance(values.take(first, axis=1), repeated.sum()):
