@@ -20,7 +20,9 @@ def fine_signal(values: np.ndarray, order: np.ndarray, parts: int) -> np.floatin
     """
     length = max(len(order) // parts, 2)
     runs = order[: len(order) // length * length].reshape(-1, length)
-    values = values.take(runs[:: len(order) // _MOST_ROWS + 1])
+    # The first run spans a tail, where even a smooth signal shows, so it must not stand for many.
+    step = len(order) // _MOST_ROWS + 1
+    values = values.take(runs[step // 2 :: step])
     return max(_agreement(values), _agreement(abs(values)))
 
 
