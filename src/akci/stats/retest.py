@@ -201,8 +201,9 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
         ):
             break
 
-    # The groups may make the new terms needless, which cost rows.
-    found = look.groupings()
+    # The groups may make the new terms needless, and cost fewer rows than growth has spent.
+    spent = len(look.basis.functions) + np.count_nonzero(look.basis.trusted == 0)
+    found = look.groupings() or [each for each in first.groupings() if each.size < spent]
     if verdict := _in_groups(first, found, neighbours) or _in_groups(look, found, neighbours):
         return verdict
     look, bias = _centred_along_walks(look, keys)
