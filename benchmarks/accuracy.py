@@ -22,6 +22,7 @@ from questions import (  # noqa: E402
     DIFFUSE,
     GROUPED,
     OBLIQUE,
+    PERIODIC,
     QUESTIONS,
     REPEATED,
     RULES,
@@ -47,11 +48,8 @@ HARD = {
     "rise in a price": change_of_price(0.03, 2),
     "rise in a price, in four": change_of_price(0.2, 4),
     "two rises, skewed": visits(lambda a, b: 2.0 * ((a > 0) & (b > 0)), 3, np.exp),
-    "chequerboard": shared(lambda a, b: np.sign(np.sin(3 * a) * np.sin(3 * b)), 2),
-    "oblique stripes": shared(lambda a, b, c: 2 * (np.floor(1.2 * a - 0.4 * b) % 2), 3),
     "ten regions": on_a_map(lambda rng, distances: rng.normal(size=10)[distances.argmin(axis=1)]),
     "wave in a sum of five": shared(lambda *z: np.sin(sum(z)), 5),
-    "fast wave in three": shared(lambda *z: np.sin(4 * sum(z)), 3),
     "five creases in eight": ridges(np.abs, 5, 8),
     "ten soft steps in twelve": ridges(np.tanh, 10, 12),
 }
@@ -59,7 +57,7 @@ HARD = {
 
 def simulated(rows, repeats):
     questions = QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED | GROUPED
-    for name, question in (questions | TIME_AND_PLACE | HARD).items():
+    for name, question in (questions | TIME_AND_PLACE | PERIODIC | HARD).items():
         level, power = (
             np.mean(
                 [

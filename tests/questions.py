@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import stats
 
+from akci import ci_test
+
 
 def recorded(signal, width, record):
     """X and Y as `record(signal, noise)` keeps them."""
@@ -230,6 +232,30 @@ TIME_AND_PLACE = {
 }
 
 
+def a_row_a_day(signal):
+    """`signal(day, other)` follows the date and one more column."""
+
+    def draw_z(rng, n):
+        z = np.arange(n), rng.normal(size=n)
+        return np.transpose(z), signal(*z)
+
+    return given(draw_z)
+
+
+# Signals that repeat along one or several directions of Z.
+PERIODIC = {
+    "very fast wave": shared(lambda a: np.sin(50 * a), 1),
+    "sawtooth": shared(lambda a, b: 3 * (4 * a % 1) + b, 2),
+    "five waves": shared(lambda *z: np.sin(9 * np.array(z)).sum(axis=0), 5),
+    "fast wave in three": shared(lambda *z: np.sin(4 * sum(z)), 3),
+    "product of two waves": shared(lambda a, b, *_: 2 * np.sin(4 * a) * np.cos(5 * b), 4),
+    "oblique stripes": shared(lambda a, b, c: 2 * (np.floor(1.2 * a - 0.4 * b) % 2), 3),
+    "chequerboard": shared(lambda a, b: np.sign(np.sin(3 * a) * np.sin(3 * b)), 2),
+    "weekends and seasons": a_row_a_day(lambda day, z: 2 * (day % 7 > 4) + np.sin(day / 58) + z),
+    "Mondays": a_row_a_day(lambda day, _: day % 7 == 0),
+}
+
+
 def crossed_categories(rng, n, effect=0.0):
     z, (a, b) = rng.integers(15, size=(n, 2)), rng.normal(size=(2, n))
     signal = rng.normal(size=(15, 15))[*z.T]
@@ -250,6 +276,11 @@ COARSE = {
     ),
     "crossed categories": crossed_categories,
 }
+
+
+def pvalues(question, n, draws, effect=0.0):
+    rngs = (np.random.default_rng([7, i]) for i in range(draws))
+    return np.array([ci_test(*question(rng, n, effect)).pvalue for rng in rngs])
 
 
 def most_rejections(draws, alpha=0.05):

@@ -12,6 +12,7 @@ from akci.stats.column import Column
 from akci.stats.gaps import filled
 from akci.stats.grain import fine_signal
 from akci.stats.residuals import Block
+from akci.stats.spectrum import fast_wave
 from akci.tables.table import Table
 
 # Positions in the table, in increasing order.
@@ -64,11 +65,15 @@ class Sample:
         return self._cached("columns", (position,), lambda: ~np.isnan(values).take(self.rows))
 
     def fine_signal(self, position: int, along: int, parts: int) -> np.floating:
-        """`grain.fine_signal` of one column along another, on all these rows."""
+        """The standard errors by which a column follows another finely, on all these rows."""
 
         def build() -> np.floating:
             column, key = (self.column(i, len(self.rows)) for i in (position, along))
-            return np.float32(0) if key.discrete else fine_signal(column.scaled, key.order, parts)
+            if key.discrete:
+                return np.float32(0)
+            # Adjacent rows need not agree in a cycle of a few rows.
+            cycle = fast_wave(column.scaled, key, parts / 2) if key.ticks else np.float32(0)
+            return max(fine_signal(column.scaled, key.order, parts), cycle)
 
         return self._cached("columns", ("fine", parts, position, along), build)
 

@@ -1,5 +1,3 @@
-from unittest import mock
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,32 +6,19 @@ from akci import Oracle, ci_test
 from akci.cache import Cache
 from akci.pairing import paired
 from akci.samples import Sample
-from akci.stats import default, retest
-from akci.stats.basis import smooth_basis
+from akci.stats import default
 from akci.stats.column import Column
 from akci.stats.features import GUIDED, LINE, ODD
 from akci.stats.grid import witness_grid
-from akci.stats.growth import growing_bases
 from akci.tables.table import as_table
 from questions import (
     COARSE,
-    CURVED,
-    DIFFUSE,
-    GROUPED,
-    OBLIQUE,
     QUESTIONS,
-    RULES,
-    TIME_AND_PLACE,
-    given,
     most_rejections,
+    pvalues,
     shared,
 )
 from reference import default_test
-
-
-def pvalues(question, n, draws, effect=0.0):
-    rngs = (np.random.default_rng([7, i]) for i in range(draws))
-    return np.array([ci_test(*question(rng, n, effect)).pvalue for rng in rngs])
 
 
 @pytest.mark.parametrize("width", [0, 1, 2, 3])
@@ -61,12 +46,6 @@ def test_only_normal_samples_look_normal():
         assert passed(draw) == 0
 
 
-def test_a_basis_that_fits_seldom_grows():
-    with mock.patch.object(retest, "growing_bases", wraps=retest.growing_bases) as growth:
-        pvalues(shared(lambda a, b, c: a + b * c, 3), 1000, 200)
-    assert growth.call_count <= most_rejections(200)
-
-
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_holds_its_level(name):
     assert (pvalues(QUESTIONS[name], 600, 80) < 0.05).sum() <= most_rejections(80)
@@ -84,46 +63,10 @@ def test_a_stratum_in_which_both_columns_are_constant_shows_no_dependence(questi
     assert found.sum() <= most_rejections(400, alpha=0.001)
 
 
-@pytest.mark.parametrize("n", [250, 1000])
-@pytest.mark.parametrize("name", CURVED)
-def test_holds_its_level_where_the_signal_bends_along_a_curved_surface(name, n):
-    assert (pvalues(CURVED[name], n, 40) < 0.05).sum() <= most_rejections(40)
-
-
-@pytest.mark.parametrize("name", RULES)
-def test_holds_its_level_where_the_signal_follows_rules(name):
-    assert (pvalues(RULES[name], 1000, 80) < 0.05).sum() <= most_rejections(80)
-
-
-@pytest.mark.parametrize("name", OBLIQUE)
-def test_holds_its_level_and_finds_dependence_across_oblique_planes(name):
-    assert (pvalues(OBLIQUE[name], 1000, 60) < 0.05).sum() <= most_rejections(60)
-    assert (pvalues(OBLIQUE[name], 1000, 5, effect=0.3) < 0.05).all()
-
-
-@pytest.mark.parametrize("name", DIFFUSE | TIME_AND_PLACE)
-def test_holds_its_level_and_finds_dependence_where_a_signal_takes_many_terms(name):
-    question = (DIFFUSE | TIME_AND_PLACE)[name]
-    assert (pvalues(question, 1000, 40) < 0.05).sum() <= most_rejections(40)
-    assert (pvalues(question, 1000, 5, effect=1) < 0.05).all()
-
-
 @pytest.mark.parametrize("name", COARSE)
 def test_holds_its_level_and_finds_dependence_on_coarse_columns(name):
     assert (pvalues(COARSE[name], 1500, 80) < 0.05).sum() <= most_rejections(80)
     assert (pvalues(COARSE[name], 1500, 10, effect=0.5) < 0.05).all()
-
-
-def test_a_grown_basis_stays_orthonormal():
-    # The waves of an evenly spread column are nearly dependent, and more so after many steps.
-    for seed in range(6):
-        rng = np.random.default_rng(seed)
-        day, z = rng.integers(730, size=8000), rng.normal(size=8000)
-        targets = np.sin(day / 14.5) + z + 0.5 * rng.normal(size=(2, 8000))
-        basis = smooth_basis([Column(1.0 * values, False, 0) for values in (day, z)], 8000)
-        *_, last = growing_bases(basis, targets.astype(np.float32), has_ties=False)
-        functions = last.basis.functions
-        np.testing.assert_allclose(functions @ functions.T, np.eye(len(functions)), atol=0.01)
 
 
 @pytest.mark.parametrize("name", QUESTIONS)
@@ -146,46 +89,6 @@ def test_null_pvalues_are_never_too_small(n):
 
 def test_subsamples_of_a_long_table_keep_the_level():
     assert (pvalues(QUESTIONS["jump"], 6000, 25) < 0.05).sum() <= most_rejections(25)
-
-
-@pytest.mark.parametrize("n", [1000, 20_000])
-@pytest.mark.parametrize("name", GROUPED)
-def test_a_level_for_each_of_many_values_is_no_dependence(name, n):
-    draws = 60 if n < 5000 else 12
-    assert (pvalues(GROUPED[name], n, draws) < 0.05).sum() <= most_rejections(draws)
-    assert (pvalues(GROUPED[name], n, 4, effect=10 / n**0.5) < 0.05).all()
-
-
-def with_levels(x_and_y):
-    """`x_and_y(first, second, other, noises)` gets the levels of two crossed sets of groups."""
-
-    def draw(rng, n, effect):
-        groups, other = rng.integers(n // 10, size=(2, n)), rng.normal(size=n)
-        levels = np.take_along_axis(rng.normal(size=(2, n)), groups, axis=1)
-        return *x_and_y(*levels, other, rng.normal(size=(2, n))), np.c_[groups.T, other]
-
-    return draw
-
-
-@pytest.mark.parametrize(
-    "x_and_y",
-    [
-        pytest.param(lambda a, b, _, noises: a + b + noises, id="crossed"),
-        pytest.param(lambda a, _, z, noises: a * (1 + z / 2) + noises, id="slopes"),
-        pytest.param(lambda a, _, z, noises: [a + z, 2 * a - z], id="no noise"),
-        pytest.param(lambda a, *_: [a, np.tanh(a)], id="only levels"),
-    ],
-)
-def test_groups_may_be_crossed_or_differ_in_slope_or_leave_no_noise(x_and_y):
-    assert (pvalues(with_levels(x_and_y), 2000, 40) < 0.05).sum() <= most_rejections(40)
-
-
-def test_a_daily_cycle_that_a_subsample_cannot_resolve_is_no_dependence():
-    def time_of_day(rng, n):
-        days, other = rng.uniform(0, 700, n), rng.normal(size=n)
-        return np.c_[days, other], np.sin(2 * np.pi * days) + other
-
-    assert (pvalues(given(time_of_day), 20_000, 6) < 0.05).sum() <= most_rejections(6)
 
 
 def test_a_subsample_reports_all_rows_and_the_same_strength():

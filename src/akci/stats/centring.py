@@ -27,8 +27,9 @@ _MOST_BINS = 1024
 # The misfit that a grid leaves is judged from grids with cells this many times as wide. A jump may
 # lie next to an edge of one of them, but seldom of both.
 _WIDER = (2, 3)
-# Strata are cheap up to this share of the rows. A misfit is gross from this share of a variance.
-_CHEAP_SHARE = 0.1
+# Combinations of columns are cheap up to this share of the rows.
+CHEAP_SHARE = 0.1
+# A misfit is gross from this share of a variance.
 _GROSS_SHARE = 0.2
 # A column that varies less within a group does so by rounding.
 _LEAST_LENGTH = 1e-6
@@ -85,7 +86,7 @@ def _centred_in_strata(pair: Pair, strata: np.ndarray) -> Pair | None:
     n, count = len(strata), strata.max() + 1
     by_chance = (n - count) / (n - min(block.size for block in pair))
     left = max(block.features[LINE].var() for block in (x, y))
-    worth = count < _CHEAP_SHARE * n or left < (1 - _GROSS_SHARE) * by_chance
+    worth = count < CHEAP_SHARE * n or left < (1 - _GROSS_SHARE) * by_chance
     return (x, y) if worth else None
 
 
@@ -123,7 +124,7 @@ def in_slopes(rows: np.ndarray, basis: Basis, grouping: Grouping) -> float:
 
     Those of a binary outcome always do. The amount is in the witness's standard errors.
     """
-    groups, witness = grouping.levels(), rows[0] * rows[1]
+    groups, witness = grouping.levels, rows[0] * rows[1]
     total, free, shared = witness.sum(), basis.n - grouping.size, 0.0
     for z in _centred(np.array([column.function(0) for column in basis.columns]), groups):
         lengths = np.bincount(groups, z * z)

@@ -19,6 +19,9 @@ _FEW_LEVELS = 12
 # Values are clipped at this many times the range of the middle 90%.
 _MAX_REACH = 300
 _MAX_WAVES = 256
+# A column ticks if this share of its values are distinct, and it spans at most so many of its
+# smallest steps a row.
+_DISTINCT_TICKS, _STEPS_A_ROW = 0.75, 3
 # A column keeps its slowest waves up to this many numbers. On a long table memory is scarcer than
 # the time to compute a wave again.
 _KEPT_CELLS = 40_000
@@ -101,6 +104,14 @@ class Column:
             locations[1] = np.linspace(low, high, len(rows))
         rng = np.random.default_rng([self._seed, self.fingerprint])
         return locations + 0.05 * rng.standard_normal(len(rows), np.float32)
+
+    @cached_property
+    def ticks(self) -> bool:
+        """Whether the values run in equal steps with about a row each, as daily dates do."""
+        if self.n_levels < _DISTINCT_TICKS * self.n:
+            return False
+        steps = _steps(self.raw.take(self.order))
+        return bool(steps.sum() < _STEPS_A_ROW * self.n * steps[steps > 0].min())
 
     @cached_property
     def sort_key(self) -> tuple[int, float]:

@@ -8,7 +8,7 @@ from akci.stats.basis import Basis
 from akci.stats.column import wave_angle
 from akci.stats.growing_fit import DRIFT, KEEP, GrowingFit
 from akci.stats.misfit import run_length
-from akci.stats.products import chunks, gram, inner
+from akci.stats.products import chunks, inner, least_squares
 from akci.stats.sorting import order_by
 
 # A misfit drifts in proportion to √rows, so on few rows this multiple of that is enough.
@@ -46,13 +46,13 @@ def summaries_of(fit: GrowingFit, basis: Basis) -> Iterator[np.ndarray]:
     if basis.trusted is None:
         # Only a few terms may be turned. More would carry each row's own noise into the summary.
         few = basis.functions[1 : basis.rungs[:2][-1]]
-        index = _shared_fit(fit, few)
+        index = shared_fit(fit, few)
         yield _turned(fit, index, few) if _drifts(fit, index) else index
         if fit.n <= _UNSURE_ROWS:
-            yield _shared_fit(fit, basis.functions[1:])
+            yield shared_fit(fit, basis.functions[1:])
 
 
-def _shared_fit(fit: GrowingFit, functions: np.ndarray) -> np.ndarray:
+def shared_fit(fit: GrowingFit, functions: np.ndarray) -> np.ndarray:
     """The mixture of orthonormal `functions` that explains most of both targets."""
     slopes = inner(fit.targets, functions)
     return np.linalg.eigh(slopes.T @ slopes)[1][:, -1] @ functions
@@ -76,31 +76,30 @@ def _step(design: np.ndarray, width: int, index: np.ndarray, targets: np.ndarray
     along, terms, waves = design[:width], design[width:], design[width:-width]
     angle = wave_angle(index)
     np.cos(np.multiply(frequencies, angle, out=waves), out=waves)
-    weights = _least_squares(terms, targets)[:, : len(frequencies)] * -frequencies.T
+    weights = least_squares(terms, targets)[:, : len(frequencies)] * -frequencies.T
     slopes = np.hstack([weights @ np.sin(frequencies * angle[c]) for c in chunks(len(angle))])
     slopes *= angle * (1 - angle / np.pi)
     turns = []
     for slope, target in zip(slopes, targets, strict=True):
         np.multiply(slope, design[-width:], out=along)
-        turns.append(_least_squares(design, target[None])[0, :width])
+        turns.append(least_squares(design, target[None])[0, :width])
     return np.average(turns, axis=0, weights=slopes.var(axis=1) + 1e-30)
 
 
-def _least_squares(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    moments = gram(terms).astype(float)
-    moments += np.diag(1e-4 * moments.diagonal() + 1e-12)
-    return np.linalg.solve(moments, inner(terms, targets)).T.astype(np.float32)
+def add_jumps_along(fit: GrowingFit, index: np.ndarray) -> None:
+    order = order_by(index)
+    while fit.trusted.mean() > _LEAST_TRUSTED and (rank := fit.add_jump(index, order)):
+        # The boundary is only estimated, so rows next to it may be on the wrong side for both.
+        band = 2 * run_length(fit.n)
+        fit.trusted[order[max(rank - band, 0) : rank + band]] = 0
 
 
 def _add_curve(fit: GrowingFit, index: np.ndarray, *, jumps: bool) -> None:
     """Jumps and waves in one summary of the columns."""
     index = (index - index.mean()) / (index.std() + 1e-30)
     index = index if index[0] > 0 else -index
-    order = order_by(index)
-    while jumps and fit.trusted.mean() > _LEAST_TRUSTED and (rank := fit.add_jump(index, order)):
-        # The boundary is only estimated, so rows next to it may be on the wrong side for both.
-        band = 2 * run_length(fit.n)
-        fit.trusted[order[max(rank - band, 0) : rank + band]] = 0
+    if jumps:
+        add_jumps_along(fit, index)
     angle = wave_angle(index)
     for first in range(1, 3 * _LINK_WAVES, _LINK_WAVES):
         frequencies = np.arange(first, first + _LINK_WAVES, dtype=np.float32)[:, None]

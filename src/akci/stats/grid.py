@@ -23,6 +23,10 @@ _SLACK = 7
 _LOWEST_FLOOR = 0.6
 # What a witness's weight is worth, on the scale of its squared z-score.
 _HEAD_STARTS = 2 * np.log(WITNESS_WEIGHTS)
+# Where the residuals are nearly one function, a kernel's witness is the strongest. But misfits
+# along several columns add up, and so show, only in the odd one. Its squared z-score therefore
+# counts twice beyond this share of the rows.
+_CLOSE = 0.2
 
 
 class Grid(NamedTuple):
@@ -49,7 +53,11 @@ class Grid(NamedTuple):
         scores = self.totals**2 / (np.maximum(self.squares, self.floors) + 1e-30)
         count, width, _ = scores.shape
         scores = scores.reshape(count, -1) * self.unspent[:, None]
-        best = (scores + _HEAD_STARTS[:width, :width].ravel()).argmax(axis=1)
+        ranked = scores + _HEAD_STARTS[:width, :width].ravel()
+        if width > ODD:
+            odd = scores[:, ODD * width + ODD]
+            ranked[:, ODD * width + ODD] += np.maximum(odd - _CLOSE * self.n, 0)
+        best = ranked.argmax(axis=1)
         return np.array(np.divmod(best, width)).T, np.sqrt(scores[np.arange(count), best])
 
     def strengths(self) -> np.ndarray:

@@ -53,9 +53,10 @@ class Grouping:
         """The number of groups."""
         return len(self.order) - self._twins.shape[1] if self.joint else self.columns[0].n_levels
 
+    @cached_property
     def levels(self) -> np.ndarray:
         """Each row's group."""
-        return np.unique(self._keys, return_inverse=True)[1]
+        return np.unique(self._keys, return_inverse=True)[1] if self.joint else self._keys
 
     def shared_by_twins(self, rows: Sequence[np.ndarray], of: Sequence[Column]) -> float:
         """What twins share of the sum of the product of two `rows`, or 0 if in doubt.

@@ -59,7 +59,7 @@ class GrowingFit:
         self.columns, self.n, self.size = basis.columns, basis.n, len(basis.functions)
         self._storage = _with_room(basis.functions) if basis.storage is None else basis.storage
         self.targets, self.layout, self._rungs = targets, basis.layout, basis.rungs
-        self._set_residuals(self._outside(targets.copy()))
+        self._set_residuals(self.outside(targets.copy()))
         self.trusted = (
             np.ones(self.n, np.float32) if basis.trusted is None else basis.trusted.copy()
         )
@@ -87,7 +87,7 @@ class GrowingFit:
         trusted = self.trusted * (leverage <= _MAX_LEVERAGE)
         return Basis(self.layout, self.functions, self._rungs, trusted, self._storage)
 
-    def _outside(self, rows: np.ndarray) -> np.ndarray:
+    def outside(self, rows: np.ndarray) -> np.ndarray:
         """Take the functions out of `rows`, in place."""
         return remove(inner(rows, self.functions), self.functions, rows)
 
@@ -105,7 +105,7 @@ class GrowingFit:
         """Add `terms` if they explain `bar` standard deviations more than noise would."""
         new = self.spare(len(terms))
         new[:] = terms[: len(new)]
-        new = orthonormalised(self._outside(new))[0] if len(new) else new
+        new = orthonormalised(self.outside(new))[0] if len(new) else new
         if not len(new):
             return Offer(0.0, 0.0, 0)
         residuals, free = self._standardised, self.n - self.size
@@ -128,7 +128,7 @@ class GrowingFit:
         Normalising a nearly dependent term magnifies its rounding, so they are projected once more.
         A direction that loses most of its length then was only rounding, and would wreck the basis.
         """
-        lengths, axes = np.linalg.eigh(gram(self._outside(new)).astype(float))
+        lengths, axes = np.linalg.eigh(gram(self.outside(new)).astype(float))
         real = lengths > _LEAST_LENGTH
         new = mix_in_place((axes[:, real] / np.sqrt(lengths[real])).T.astype(np.float32), new)
         self.size += len(new)

@@ -13,7 +13,8 @@ import numpy as np
 
 from akci.stats.basis import Basis, evaluate, smoothest_terms
 from akci.stats.curves import add_curves, summaries_of
-from akci.stats.growing_fit import DRIFT, KEEP, GrowingFit, Offer
+from akci.stats.cycles import add_cycles
+from akci.stats.growing_fit import DRIFT, GrowingFit, Offer
 from akci.stats.jumps import add_jumps
 from akci.stats.planes import NO_PLANES, Planes, add_planes, find_planes
 from akci.stats.sorting import order_by
@@ -32,10 +33,6 @@ _SOME_GROWTH, _MUCH_GROWTH = 1.1, 1.5
 _SLOWING = 0.75
 # Products come in large chunks, and one that passes by chance costs many rows.
 _KEEP_PRODUCTS = 3.0
-# A wave's height changes strongly with a column from this score on.
-_STRONG_CHANGE = 20.0
-# A smaller wave is rounding, and is not scaled up.
-_LEAST_WAVE = 1e-6
 
 
 class Stage(NamedTuple):
@@ -75,13 +72,12 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     Stages come on the way, so that the caller can stop early.
     """
     fit = GrowingFit(basis, targets)
-    pauses, unfitted = _Pauses(fit), fit.residuals.copy()
+    pauses = _Pauses(fit)
+    phases = add_cycles(fit, has_ties=has_ties)
     add_jumps(fit)
     # A wave along one column comes first, or planes would take it for many steps.
     wavy: list[Support] = [(i,) for i, z in enumerate(fit.columns) if fit.drift(z.order) > DRIFT]
     last = dict(_climb(fit, basis, wavy))
-    if wavy and len(fit.columns) > 1:
-        _add_modulated(fit, unfitted - fit.residuals, fit.functions[len(basis.functions) :])
     yield from pauses.after(_SOME_GROWTH)
     summaries = list(summaries_of(fit, basis))
     planes = _add_oblique(fit, summaries, has_ties)
@@ -100,21 +96,9 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
         fit.as_basis(),
         float(shared * (shared > chance) / np.sqrt(fit.n - fit.size) + planes.bias_beyond),
         10 * fit.room < fit.size,
-        (*planes.distances, *summaries),
+        (*phases, *planes.distances, *summaries),
         fit.thinly_shared * leaning,
     )
-
-
-def _add_modulated(fit: GrowingFit, waves: np.ndarray, terms: np.ndarray) -> None:
-    """Let the height of the `waves`, as fitted with these `terms`, change with each column."""
-    waves = waves / (waves.std(axis=1, keepdims=True) + _LEAST_WAVE)
-    for column in fit.columns:
-        heights = column.smooth_functions()[:3]
-        offer = fit.offer(np.vstack([waves * height for height in heights]), _KEEP_PRODUCTS)
-        # That change was noise to the fit of the waves, so both targets share an error in them.
-        if offer.score > _STRONG_CHANGE:
-            height = heights[0] * np.float32(fit.n**0.5)
-            fit.offer(np.multiply(terms[: fit.room], height, out=fit.spare(len(terms))), KEEP)
 
 
 def _add_oblique(fit: GrowingFit, summaries: list[np.ndarray], has_ties: bool) -> Planes:

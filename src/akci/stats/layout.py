@@ -35,7 +35,7 @@ class Layout:
     def nbytes(self) -> int:
         # With the columns that it keeps alive, and room for the walks and groupings.
         walks = len(self.columns) + min(comb(len(self.columns), 2), _MAX_PAIRS) + 5
-        walks += 3 * len(self.groupings)
+        walks += 4 * len(self.groupings)
         return sum(column.nbytes for column in self.columns) + 8 * self.n * walks
 
     @cached_property
@@ -97,6 +97,11 @@ class Layout:
     @cached_property
     def groupings(self) -> list[Grouping]:
         return find_groupings(self.columns)
+
+    @cached_property
+    def clocks(self) -> list[Column]:
+        """The columns along which a cycle may be too short for neighbours to share it."""
+        return [column for column in self.columns if column.ticks]
 
     @cached_property
     def minor_axes(self) -> dict[Column, np.ndarray]:

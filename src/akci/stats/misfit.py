@@ -4,7 +4,7 @@ Real dependence joins X and Y within a row. A shared misfit also joins X in one 
 with similar Z, so it shows as a correlation between neighbours.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from akci.stats.layout import RUN, Layout, cut_into_runs
 from akci.stats.neighbours import spacing
 from akci.stats.products import ones, short_product
 from akci.stats.sorting import order_by
+from akci.stats.spectrum import shared_in_waves
 from akci.stats.stack import by_basis
 
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
@@ -148,14 +149,27 @@ def signs_of_misfit(
         ):
             clarity[k], bias[k] = np.inf, max(bias[k], shared / square[k] ** 0.5)
     for k, basis in enumerate(bases):
-        # A run holds several small groups, and so shows only a part of what each of them shares.
-        for grouping in basis.layout.groupings:
-            if (grouping.joint or clarity[k] > VISIBLE) and grouping.size * _SMALL_GROUP > basis.n:
-                own, of = [rows[side] for side in sides[k]], [block.column for block in pairs[k]]
-                if (shared := grouping.shared_by_twins(own, of) * np.sign(total[k])) > 0:
+        if basis.layout.groupings or basis.layout.clocks:
+            own = [rows[side] for side in sides[k]]
+            for amount in _shared_within_runs(pairs[k], own, basis.layout, clarity[k] > VISIBLE):
+                if (shared := amount * np.sign(total[k])) > 0:
                     clarity[k], bias[k] = np.inf, max(bias[k], shared / square[k] ** 0.5)
     cramped = np.array([x.cramped and y.cramped for x, y in pairs])
     return Signs(clarity, bias, noise, cramped, grid.n, width, bases[0].trusted is not None)
+
+
+def _shared_within_runs(
+    pair: Pair, rows: list[np.ndarray], layout: Layout, visible: bool
+) -> Iterator[float]:
+    """What a witness's `rows` plainly share of their sum in ways that are finer than a run.
+
+    A run holds several small groups, or most of a week, and so shows only a part of that.
+    """
+    for grouping in layout.groupings:
+        if (grouping.joint or visible) and grouping.size * _SMALL_GROUP > layout.n:
+            yield grouping.shared_by_twins(rows, [block.column for block in pair])
+    for clock in layout.clocks:
+        yield shared_in_waves(rows[0], rows[1], clock)
 
 
 def _multiply_runs(short: np.ndarray, n: int, out: np.ndarray) -> None:
@@ -189,6 +203,14 @@ def clearest_two_columns(rows: np.ndarray, layout: Layout) -> tuple[Column, ...]
         return ()
     agreement = np.vecdot(*(_run_totals(row, layout.runs[: len(pairs)]) for row in rows))
     return pairs[(agreement * np.sign(rows[0].dot(rows[1]))).argmax()]
+
+
+def bias_by_column(rows: np.ndarray, layout: Layout) -> np.ndarray:
+    """What the walk along each continuous column shows of `Signs.bias`, for a witness's `rows`."""
+    runs = layout.runs[len(layout.pairs) :][: layout.n_continuous]
+    witness = rows[0] * rows[1]
+    shared = np.vecdot(*(_run_totals(row, runs) for row in rows)) - (total := witness.sum())
+    return shared * np.sign(total) / ((RUN - 1) * np.sqrt(witness.dot(witness) + 1e-30))
 
 
 class Walk(NamedTuple):

@@ -81,6 +81,13 @@ def mix_in_place(weights: np.ndarray, functions: np.ndarray) -> np.ndarray:
     return functions[: len(weights)]
 
 
+def least_squares(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The weights (targets, terms) of a slightly damped fit, so the terms may be dependent."""
+    moments = gram(terms).astype(float)
+    moments += np.diag(1e-4 * moments.diagonal() + 1e-12)
+    return np.linalg.solve(moments, inner(terms, targets)).T.astype(np.float32)
+
+
 def _is_small(sums: int) -> bool:
     return sums <= _SMALL_SUMS and has_small_kernels()
 

@@ -5,6 +5,7 @@ from propcache.api import cached_property
 
 from akci.stats.basis import Basis
 from akci.stats.centring import (
+    CHEAP_SHARE,
     centred_along,
     centred_in_groups,
     centred_on_grid,
@@ -19,7 +20,14 @@ from akci.stats.groups import Groups, witness_groups
 from akci.stats.growth import growing_bases
 from akci.stats.layout import Layout
 from akci.stats.leftover import out_of_reach, too_fine_to_see
-from akci.stats.misfit import VISIBLE, Signs, clearest_two_columns, signs_of_misfit, worst_walk
+from akci.stats.misfit import (
+    VISIBLE,
+    Signs,
+    bias_by_column,
+    clearest_two_columns,
+    signs_of_misfit,
+    worst_walk,
+)
 from akci.stats.neighbours import Neighbours
 from akci.stats.residuals import residual_blocks
 from akci.stats.stack import Stack
@@ -47,8 +55,6 @@ _BEYOND_WALKS = 60
 _BEYOND_NEIGHBOURS = 2
 # A grown basis follows what is constant within so many parts of a column.
 _SMOOTH_PARTS = 50
-# Combinations of columns are cheap up to this share of the rows.
-_CHEAP_SHARE = 0.1
 # Groups whose slopes differ are taken to differ as much again in their curves.
 _BEYOND_SLOPES = 2
 
@@ -93,6 +99,7 @@ class _Look:
     def signs(self) -> Signs:
         return signs_of_misfit([self.pair], self.grid, self.features, [self.basis])
 
+    @cached_property
     def groupings(self) -> list[Grouping]:
         """Those in which both residuals change from group to group, and twins share that."""
         columns = [block.column for block in self.pair]
@@ -112,7 +119,9 @@ class _Look:
             return None
         near, most = neighbours.bias_and_most(self.rows)
         (walked,) = self.signs.bias
-        too_fine = _BEYOND_NEIGHBOURS * max(walked - near - VISIBLE, 0)
+        # Each column may carry a fine misfit of its own, and those add up.
+        fine = np.maximum(bias_by_column(self.rows, self.basis.layout) - near - VISIBLE, 0).sum()
+        too_fine = _BEYOND_NEIGHBOURS * max(walked - near - VISIBLE, fine)
         walked = walked * (1 + _BEYOND_WALKS * neighbours.spacing**2) + too_fine
         score = np.array([self.score - max(most, walked, bias)])
         return self.verdict(single_pvalues(score, self.features)) if score > bar else None
@@ -126,9 +135,9 @@ def retest(pair: Pair, basis: Basis, seed: int) -> Verdict:
     if verdict := _in_cells(pair, basis, seed):
         return verdict
     look, neighbours = _Look(pair, basis, seed), basis.layout.neighbours()
-    found = look.groupings()
+    found = look.groupings
     # Many combinations cost most of the rows, for an interaction that a few terms might fit.
-    cheap = [each for each in found if not each.joint or each.size < _CHEAP_SHARE * basis.n]
+    cheap = [each for each in found if not each.joint or each.size < CHEAP_SHARE * basis.n]
     return (
         _in_groups(look, cheap, neighbours, finest=cheap == found)
         or look.beyond_doubt(neighbours, CONVINCING)
@@ -161,7 +170,7 @@ def _in_groups(
     groupings = [g for g in groupings if not any({*g.columns} < {*h.columns} for h in groupings)]
     if not groupings:
         return None
-    pair = centred_in_groups(look.pair, basis, [each.levels() for each in groupings], look.seed)
+    pair = centred_in_groups(look.pair, basis, [each.levels for each in groupings], look.seed)
     look = _Look(pair, basis, look.seed)
     bias = _BEYOND_SLOPES * sum(in_slopes(look.rows, basis, each) for each in groupings)
     shown = look.worth_checking and look.signs.possible_bias()[0]
@@ -203,7 +212,7 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
 
     # The groups may make the new terms needless, and cost fewer rows than growth has spent.
     spent = len(look.basis.functions) + np.count_nonzero(look.basis.trusted == 0)
-    found = look.groupings() or [each for each in first.groupings() if each.size < spent]
+    found = look.groupings or [each for each in first.groupings if each.size < spent]
     if verdict := _in_groups(first, found, neighbours) or _in_groups(look, found, neighbours):
         return verdict
     look, bias = _centred_along_walks(look, keys)

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from questions import (
+    GROUPED,
+    most_rejections,
+    pvalues,
+)
+
+
+@pytest.mark.parametrize("n", [1000, 20_000])
+@pytest.mark.parametrize("name", GROUPED)
+def test_a_level_for_each_of_many_values_is_no_dependence(name, n):
+    draws = 60 if n < 5000 else 12
+    assert (pvalues(GROUPED[name], n, draws) < 0.05).sum() <= most_rejections(draws)
+    assert (pvalues(GROUPED[name], n, 4, effect=10 / n**0.5) < 0.05).all()
+
+
+def with_levels(x_and_y):
+    """`x_and_y(first, second, other, noises)` gets the levels of two crossed sets of groups."""
+
+    def draw(rng, n, effect):
+        groups, other = rng.integers(n // 10, size=(2, n)), rng.normal(size=n)
+        levels = np.take_along_axis(rng.normal(size=(2, n)), groups, axis=1)
+        return *x_and_y(*levels, other, rng.normal(size=(2, n))), np.c_[groups.T, other]
+
+    return draw
+
+
+@pytest.mark.parametrize(
+    "x_and_y",
+    [
+        pytest.param(lambda a, b, _, noises: a + b + noises, id="crossed"),
+        pytest.param(lambda a, _, z, noises: a * (1 + z / 2) + noises, id="slopes"),
+        pytest.param(lambda a, _, z, noises: [a + z, 2 * a - z], id="no noise"),
+        pytest.param(lambda a, *_: [a, np.tanh(a)], id="only levels"),
+    ],
+)
+def test_groups_may_be_crossed_or_differ_in_slope_or_leave_no_noise(x_and_y):
+    assert (pvalues(with_levels(x_and_y), 2000, 40) < 0.05).sum() <= most_rejections(40)
