@@ -159,6 +159,10 @@ def _add_cycle(fit: GrowingFit, cycle: _Cycle, has_ties: bool) -> None:
         offer = fit.offer(cycle.waves(last, first=(last + 1) // 2), KEEP)
         if offer.score < KEEP and last >= cycle.harmonics:
             break
+    # The cycle may be switched on or off along a column, or change its height smoothly.
+    fitted = shared_fit(fit, waves)
     for column in fit.columns:
+        if not column.categorical:
+            fit.add_jump(column.levels, column.order, fitted)
         heights = column.smooth_functions()[:3]
         fit.offer(np.vstack([waves * height for height in heights]), _KEEP_EXTRA)

@@ -15,12 +15,10 @@ from akci.stats.basis import Basis, evaluate, smoothest_terms
 from akci.stats.curves import add_curves, summaries_of
 from akci.stats.cycles import add_cycles
 from akci.stats.growing_fit import DRIFT, GrowingFit, Offer
-from akci.stats.jumps import add_jumps
+from akci.stats.interactions import Support, joint_supports
+from akci.stats.jumps import add_joint_jumps, add_jumps
 from akci.stats.planes import NO_PLANES, Planes, add_planes, find_planes
 from akci.stats.sorting import order_by
-
-# Positions in Z.
-Support = tuple[int, ...]
 
 # The most columns that Z may have for every pair of them to be searched for interactions.
 _MAX_PAIRED_WIDTH = 12
@@ -74,6 +72,11 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     fit = GrowingFit(basis, targets)
     pauses = _Pauses(fit)
     phases = add_cycles(fit, has_ties=has_ties)
+    # These come before any tree of steps, which would piece them together badly.
+    for support in (joint := joint_supports(fit)):
+        add_joint_jumps(fit, support)
+        lines = [fit.columns[i].function(0) for i in support]
+        fit.offer(np.prod(lines, axis=0)[None], _KEEP_PRODUCTS)
     add_jumps(fit)
     # A wave along one column comes first, or planes would take it for many steps.
     wavy: list[Support] = [(i,) for i, z in enumerate(fit.columns) if fit.drift(z.order) > DRIFT]
@@ -83,7 +86,7 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     planes = _add_oblique(fit, summaries, has_ties)
     yield from pauses.after(_SOME_GROWTH)
     before = fit.size
-    for support, offer in _add_products(fit, basis, wavy):
+    for support, offer in _add_products(fit, basis, wavy, joint):
         last[support] = offer
         yield from pauses.after(_MUCH_GROWTH)
     if fit.size > before:
@@ -120,9 +123,9 @@ def _add_oblique(fit: GrowingFit, summaries: list[np.ndarray], has_ties: bool) -
 
 
 def _add_products(
-    fit: GrowingFit, basis: Basis, done: list[Support]
+    fit: GrowingFit, basis: Basis, done: list[Support], joint: list[Support]
 ) -> Iterator[tuple[Support, Offer]]:
-    """Offer rougher terms on one, two and three columns, except on those that are `done`."""
+    """Offer rougher terms on up to three columns, unless `done`, and on the `joint` supports."""
     positions = range(len(fit.columns))
     supports: list[Support] = [(i,) for i in positions if (i,) not in done]
     if len(positions) <= _MAX_PAIRED_WIDTH:
@@ -134,7 +137,7 @@ def _add_products(
         for triple in combinations(positions[:_MAX_PAIRED_WIDTH], 3)
         if len(positions) == 3 or len(paid.intersection(combinations(triple, 2))) >= 2
     ]
-    yield from _climb(fit, basis, supports)
+    yield from _climb(fit, basis, list(dict.fromkeys(joint + supports)))
 
 
 def _climb(

@@ -1,12 +1,15 @@
 """Steps along the columns of Z, for signals that follow thresholds and rules."""
 
 from collections import deque
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from akci.stats.column import Column
 from akci.stats.growing_fit import KEEP, GrowingFit
+from akci.stats.interactions import Support, soft_signs
+from akci.stats.misfit import run_length
 
 # The most columns that Z may have for each to be tried as a smooth switch on each other one.
 _MAX_GATED_WIDTH = 6
@@ -15,6 +18,8 @@ _FEW_STEPS = 8
 _LEAST_REGION = 20
 # A threshold that acts on only some of the rows is placed to within about this many of them.
 _UNSURE_ROWS = 6
+# Three steps within so many runs of rows are a spike.
+_SPIKE_RUNS = 3
 
 
 def add_jumps(fit: GrowingFit) -> None:
@@ -22,8 +27,12 @@ def add_jumps(fit: GrowingFit) -> None:
     axes = [column for column in fit.columns if not column.discrete]
     unsure: list[np.ndarray] = []
     for column in axes:
-        while rank := fit.add_jump(column.levels, column.order):
-            unsure.append(column.order[max(rank - _UNSURE_ROWS, 0) : rank + _UNSURE_ROWS])
+        ranks = sorted(iter(partial(fit.add_jump, column.levels, column.order), 0))
+        unsure += [_next_to(column, rank) for rank in ranks]
+        # Steps in close succession piece together a spike, which is steep between them too.
+        for start, stop in zip(ranks, ranks[2:], strict=False):
+            if stop - start < _SPIKE_RUNS * run_length(fit.n):
+                fit.trusted[column.order[start:stop]] = 0
     if len(fit.columns) < 2:
         return
     # Many steps along one column are a wave, which later terms fit better.
@@ -34,6 +43,23 @@ def add_jumps(fit: GrowingFit) -> None:
         _add_gated(fit, axes)
     if 1 < len(fit.steps) <= _FEW_STEPS:
         fit.offer(np.array([a * b for a, b in combinations(fit.steps, 2)]), KEEP)
+
+
+def add_joint_jumps(fit: GrowingFit, support: Support) -> None:
+    """The product of a step in each of these columns, as in a parity. One by one they get sharp."""
+    signs = soft_signs(fit)[list(support)]
+    for i, position in enumerate(support):
+        column, gate = fit.columns[position], np.delete(signs, i, axis=0).prod(axis=0)
+        if column.discrete:
+            continue
+        if not (rank := fit.add_jump(column.levels, column.order, gate)):
+            return
+        signs[i] = 2 * fit.steps[-1] - 1
+        fit.trusted[_next_to(column, rank)] = 0
+
+
+def _next_to(column: Column, rank: int) -> np.ndarray:
+    return column.order[max(rank - _UNSURE_ROWS, 0) : rank + _UNSURE_ROWS]
 
 
 def _add_branches(fit: GrowingFit) -> bool:
@@ -58,7 +84,7 @@ def _add_branches(fit: GrowingFit) -> bool:
 
 def _add_gated(fit: GrowingFit, axes: list[Column]) -> None:
     """Steps whose height changes with another column."""
-    gates = {column: np.tanh(2 * column.function(0)) for column in fit.columns}
+    gates = dict(zip(fit.columns, soft_signs(fit), strict=True))
     for column in axes:
         for other, gate in gates.items():
             if other is not column and fit.add_jump(column.levels, column.order, gate):
