@@ -26,6 +26,7 @@ from questions import (  # noqa: E402
     QUESTIONS,
     REPEATED,
     RULES,
+    SPIKES,
     TIME_AND_PLACE,
     change_of_price,
     on_a_map,
@@ -57,7 +58,7 @@ HARD = {
 
 def simulated(rows, repeats):
     questions = QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED | GROUPED
-    for name, question in (questions | TIME_AND_PLACE | PERIODIC | HARD).items():
+    for name, question in (questions | TIME_AND_PLACE | PERIODIC | SPIKES | HARD).items():
         level, power = (
             np.mean(
                 [

@@ -106,9 +106,13 @@ RULES = {
         lambda a, b, c, *_: np.where(a > 0, 2 * (b > 0.4), np.sign(c + 0.2)), 5
     ),
     "exclusive or in five": shared(lambda a, b, *_: 2.0 * ((a > 0.3) ^ (b > -0.2)), 5),
+    "parity of three": shared(lambda a, b, c: np.sign((a - 0.2) * b * c), 3),
     "oblique band": shared(lambda a, b: 2.0 * (abs(a + b) < 0.9), 2),
     "ratings and a threshold": ratings,
 }
+
+# Steep near one value of each column.
+SPIKES = {"two spikes": shared(lambda a, b: np.log(abs(a * b)), 2)}
 
 # Several jumps or creases, none of which follows one column.
 OBLIQUE = {
@@ -251,6 +255,7 @@ PERIODIC = {
     "product of two waves": shared(lambda a, b, *_: 2 * np.sin(4 * a) * np.cos(5 * b), 4),
     "oblique stripes": shared(lambda a, b, c: 2 * (np.floor(1.2 * a - 0.4 * b) % 2), 3),
     "chequerboard": shared(lambda a, b: np.sign(np.sin(3 * a) * np.sin(3 * b)), 2),
+    "wave on one side": shared(lambda a, b: 2 * np.sin(10 * a) * (b > 0), 2),
     "weekends and seasons": a_row_a_day(lambda day, z: 2 * (day % 7 > 4) + np.sin(day / 58) + z),
     "Mondays": a_row_a_day(lambda day, _: day % 7 == 0),
 }

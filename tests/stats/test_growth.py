@@ -12,6 +12,7 @@ from questions import (
     DIFFUSE,
     OBLIQUE,
     RULES,
+    SPIKES,
     TIME_AND_PLACE,
     most_rejections,
     pvalues,
@@ -36,10 +37,11 @@ def test_holds_its_level_where_the_signal_follows_rules(name):
     assert (pvalues(RULES[name], 1000, 80) < 0.05).sum() <= most_rejections(80)
 
 
-@pytest.mark.parametrize("name", OBLIQUE)
-def test_holds_its_level_and_finds_dependence_across_oblique_planes(name):
-    assert (pvalues(OBLIQUE[name], 1000, 60) < 0.05).sum() <= most_rejections(60)
-    assert (pvalues(OBLIQUE[name], 1000, 5, effect=0.3) < 0.05).all()
+@pytest.mark.parametrize("name", OBLIQUE | SPIKES)
+def test_holds_its_level_and_finds_dependence_across_oblique_planes_and_spikes(name):
+    question = (OBLIQUE | SPIKES)[name]
+    assert (pvalues(question, 1000, 60) < 0.05).sum() <= most_rejections(60)
+    assert (pvalues(question, 1000, 5, effect=0.3) < 0.05).all()
 
 
 @pytest.mark.parametrize("name", DIFFUSE | TIME_AND_PLACE)

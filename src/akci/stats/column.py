@@ -19,9 +19,10 @@ _FEW_LEVELS = 12
 # Values are clipped at this many times the range of the middle 90%.
 _MAX_REACH = 300
 _MAX_WAVES = 256
-# A column ticks if this share of its values are distinct, and it spans at most so many of its
-# smallest steps a row.
-_DISTINCT_TICKS, _STEPS_A_ROW = 0.75, 3
+# The most of its smallest steps that an evenly spaced column spans, and the share of distinct
+# values from which it ticks.
+_STEPS_A_VALUE = 3
+_DISTINCT_TICKS = 0.75
 # A column keeps its slowest waves up to this many numbers. On a long table memory is scarcer than
 # the time to compute a wave again.
 _KEPT_CELLS = 40_000
@@ -106,12 +107,16 @@ class Column:
         return locations + 0.05 * rng.standard_normal(len(rows), np.float32)
 
     @cached_property
-    def ticks(self) -> bool:
-        """Whether the values run in equal steps with about a row each, as daily dates do."""
-        if self.n_levels < _DISTINCT_TICKS * self.n:
-            return False
+    def evenly_spaced(self) -> bool:
+        """Whether the values run in equal steps with few gaps, as dates do."""
         steps = _steps(self.raw.take(self.order))
-        return bool(steps.sum() < _STEPS_A_ROW * self.n * steps[steps > 0].min())
+        smallest = steps.min(where=steps > 0, initial=np.inf)
+        return bool(steps.sum() < _STEPS_A_VALUE * self.n_levels * smallest)
+
+    @property
+    def ticks(self) -> bool:
+        """Whether it is evenly spaced with about one row a value."""
+        return self.n_levels > _DISTINCT_TICKS * self.n and self.evenly_spaced
 
     @cached_property
     def sort_key(self) -> tuple[int, float]:

@@ -12,6 +12,7 @@ from akci.stats.basis import orthonormalised
 from akci.stats.column import wave_angle
 from akci.stats.curves import add_curves, add_jumps_along, shared_fit
 from akci.stats.growing_fit import KEEP, GrowingFit
+from akci.stats.planes import add_planes, planes_across
 from akci.stats.products import least_squares
 from akci.stats.spectrum import peaks
 
@@ -29,6 +30,8 @@ _PLAIN = 3.5
 _KEEP_EXTRA = 3.0
 # The highest harmonic that may be mistaken for the cycle itself.
 _MOST_HIDDEN = 5
+# The boundary of a pattern is long, so more rows lie around a jump there than around a plane.
+_PATTERN_JUMP_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +77,8 @@ class _Cycle:
         if (speed := self.angle.std()) < _SLOWEST:
             return False
         waves = self.waves(1)
-        along = np.cos(wave_angle(self.z[abs(self.frequency) >= 0.25 * abs(self.frequency).max()]))
-        uneven = np.vstack([waves, *(waves * each**power for each in along for power in (1, 2, 3))])
+        along = np.cos(wave_angle((self.angle / speed).astype(np.float32)))
+        uneven = np.vstack([waves * along**power for power in range(4)])
         even, most = _fitted(self.fit, waves)[1], min(_UNEVEN_BY_SPEED * speed, _MOST_UNEVEN)
         return bool(_fitted(self.fit, uneven)[1] - even < most * even)
 
@@ -98,11 +101,24 @@ def add_cycles(fit: GrowingFit, *, has_ties: bool) -> list[np.ndarray]:
         cycles.append(_shaped(found))
         _add_cycle(fit, cycles[-1], has_ties)
         if len(cycles) > 1:
-            # A pattern in two directions, such as a chequerboard, follows the sum of their waves.
-            waves = np.vstack([cycle.waves(1) for cycle in cycles])
-            waves = orthonormalised(waves - waves.mean(axis=1, keepdims=True))[0]
-            add_curves(fit, [shared_fit(fit, waves)], has_ties=has_ties)
+            _add_pattern(fit, cycles, has_ties)
     return [cycle.phase for cycle in cycles]
+
+
+def _add_pattern(fit: GrowingFit, cycles: list[_Cycle], has_ties: bool) -> None:
+    """Steps and a curve along the sum of several waves, as in a chequerboard or a grid of dots."""
+    waves = [cycle.waves(1) for cycle in cycles]
+    centred = np.vstack(waves) - np.vstack(waves).mean(axis=1, keepdims=True)
+    index = shared_fit(fit, orthonormalised(centred)[0]) * np.float32(fit.n**0.5)
+    # A sharp boundary tells each wave's height, phase and frequency better than its own fit did.
+    turns = []
+    for cycle, both in zip(cycles, waves, strict=True):
+        cos, sin = both.dot(index) * np.float32(2 / fit.n)
+        shifted = sin * both[0] - cos * both[1]
+        turns += [cos * both[0] + sin * both[1], shifted, *(shifted * cycle.z)]
+    planes = planes_across(fit, index[None], turns[1:])
+    add_planes(fit, planes, has_ties=has_ties, jump_share=_PATTERN_JUMP_SHARE)
+    add_curves(fit, planes.distances[:1] or [index], has_ties=has_ties)
 
 
 def _clearest(fit: GrowingFit) -> _Cycle | None:

@@ -12,10 +12,13 @@ import numpy as np
 from akci.stats.answer import CIResult
 from akci.stats.basis import Basis
 from akci.stats.column import Column
+from akci.stats.fast_links import fast_links
 from akci.stats.grid import Pair, single_pvalues, witness_grid
 from akci.stats.groups import cauchy_combination, witness_groups
 from akci.stats.misfit import possible_bias
+from akci.stats.residuals import residual_blocks
 from akci.stats.retest import CONVINCING, WORTH_CHECKING, Verdict, retest
+from akci.stats.stack import Stack
 
 # An early look multiplies its p-value by the penalty, and settles a question if that is still
 # overwhelming. Ten looks thus use a tenth of the level below that point, and nothing above it.
@@ -34,6 +37,20 @@ def answer_pairs(
 
     Before the last look, only an overwhelming answer holds.
     """
+    pvalues, strengths = _tested(pairs, bases, seed, last_look)
+    if last_look:
+        for i, wave, other, penalty in fast_links(pairs, pvalues):
+            (blocks,) = residual_blocks([Column(wave, False, seed)], Stack([bases[i]]), quick=False)
+            (pvalue,), (strength,) = _tested([(blocks[0], other)], [bases[i]], seed, last_look)
+            if penalty * pvalue < pvalues[i]:
+                pvalues[i], strengths[i] = penalty * pvalue, max(strength, strengths[i])
+    return list(zip(pvalues.tolist(), strengths.tolist(), strict=True))
+
+
+def _tested(
+    pairs: Sequence[Pair], bases: Sequence[Basis], seed: int, last_look: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's p-value and strength, from the features of its blocks."""
     pairs = [(x, y) if x.column.sort_key <= y.column.sort_key else (y, x) for x, y in pairs]
     grid = witness_grid(pairs)
     features, scores = grid.strongest()
@@ -55,7 +72,7 @@ def answer_pairs(
             else:
                 pvalues[i], strengths[i] = retest(pairs[i], bases[i], seed)
         pvalues[rest] += np.minimum(pvalues[rest], OVERWHELMING) / 9
-    return list(zip(pvalues.tolist(), strengths.tolist(), strict=True))
+    return pvalues, strengths
 
 
 def mixtures(columns: Sequence[Column], seed: int) -> list[Column]:

@@ -6,13 +6,12 @@ import numpy as np
 
 from akci.stats.growing_fit import GrowingFit
 from akci.stats.products import inner
+from akci.stats.spectrum import rows_to_search
 
 # Positions in Z.
 Support = tuple[int, ...]
 
 _MAX_WIDTH = 12
-# A product that could bias a witness shows on this multiple of √rows.
-_ROWS_BY_ROOT = 100
 # The standard errors at which a product is believed.
 _PLAIN = 4.5
 _MOST = 3
@@ -27,7 +26,7 @@ def joint_supports(fit: GrowingFit) -> list[Support]:
     """The few whose product of signs the residuals follow most, if they plainly do."""
     if not 3 <= (width := len(fit.columns)) <= _MAX_WIDTH:
         return []
-    rows = slice(int(_ROWS_BY_ROOT * fit.n**0.5))
+    rows = slice(rows_to_search(fit.n))
     signs, residual = soft_signs(fit, rows), (fit.shared_residual() * fit.trusted)[rows]
     pairs = list(combinations(range(width), 2))
     twos = np.array([signs[a] * signs[b] for a, b in pairs])

@@ -27,7 +27,7 @@ _THIN = 0.05
 # A step that could bias a witness shows on this multiple of √rows, so no more are searched.
 _ROWS_BY_ROOT = 50
 # The random directions of the scan, by the columns of Z. Each has this many bins.
-_DIRECTIONS = {2: 12, 3: 48}
+_DIRECTIONS = {1: 1, 2: 12, 3: 48}
 _MOST_DIRECTIONS = 128
 _BINS = 24
 _SQUEEZE = 0.6
@@ -71,9 +71,15 @@ NO_PLANES = Planes([], 0.0, 0.0, np.empty((0, 0)))
 def find_planes(fit: GrowingFit) -> Planes:
     if not 2 <= len(_ordered(fit)) <= _MAX_WIDTH:
         return NO_PLANES
-    axes = _axes(fit)
+    # A boundary may be flat on either scale.
+    return planes_across(fit, _axes(fit), [c.raw for c in _ordered(fit) if c.rescaled])
+
+
+def planes_across(fit: GrowingFit, axes: np.ndarray, others: list[np.ndarray]) -> Planes:
+    """Planes that start out across some centred `axes`, and may then turn towards the `others`."""
     decorrelated = _decorrelated(axes)
-    z, n = _coordinates(fit, decorrelated), min(fit.n, int(_ROWS_BY_ROOT * fit.n**0.5))
+    z = np.array([np.ones(fit.n), *decorrelated, *others], np.float32)
+    n = min(fit.n, int(_ROWS_BY_ROOT * fit.n**0.5))
     functions, target = fit.functions, fit.shared_residual()[None, :n]
     if n < fit.n:
         functions = orthonormalised(functions[:, :n].copy())[0]
@@ -105,7 +111,9 @@ def _noise_at_change(before: Steps, after: Steps) -> float:
     return float(change.dot(np.square(after.residual)) / (change.sum() + 1e-30))
 
 
-def add_planes(fit: GrowingFit, planes: Planes, *, has_ties: bool) -> None:
+def add_planes(
+    fit: GrowingFit, planes: Planes, *, has_ties: bool, jump_share: float = _JUMP_SHARE
+) -> None:
     """Add each step, and the corners between two of them that pay."""
     if not planes.distances:
         return
@@ -122,7 +130,7 @@ def add_planes(fit: GrowingFit, planes: Planes, *, has_ties: bool) -> None:
     may_stray = fit.n > _ROWS_FOR_A_BEND or any(column.rescaled for column in _ordered(fit))
     for distance in planes.distances:
         # A jump is only estimated, so rows next to it may be on the wrong side for both targets.
-        if (abs(distance) < _AROUND_RISE).mean() < _JUMP_SHARE:
+        if (abs(distance) < _AROUND_RISE).mean() < jump_share:
             fit.trusted[abs(distance) < _RISE] = 0
             if may_stray and not has_ties:
                 place, reach = np.count_nonzero(distance < 0), fit.n // _NEARBY
@@ -141,12 +149,6 @@ def _axes(fit: GrowingFit) -> np.ndarray:
 def _decorrelated(axes: np.ndarray) -> np.ndarray:
     """On correlated axes, a damped fit could hardly turn a plane towards their differences."""
     return orthonormalised(axes.copy())[0] * np.float32(axes.shape[1] ** 0.5)
-
-
-def _coordinates(fit: GrowingFit, decorrelated: np.ndarray) -> np.ndarray:
-    """With a constant, and the raw values too, as a boundary may be flat on either scale."""
-    raw = [c.raw for c in _ordered(fit) if c.rescaled]
-    return np.array([np.ones(fit.n), *decorrelated, *raw], np.float32)
 
 
 class _Scan:

@@ -14,12 +14,12 @@ from akci.stats.column import Column
 # Rows are folded onto a grid this many standard deviations wide. That loses nothing at the grid's
 # own frequencies, which then lie close enough for a wave between two of them to show.
 _SPAN = 7.0
+RADIANS_A_CELL = 2 * np.pi / _SPAN
 # The cells along each axis of a grid, by its number of columns. A single column gets so many a row.
 _CELLS = {2: 64, 3: 24, 4: 12, 5: 8}
 _CELLS_A_ROW, _MOST_CELLS = 3, 2**22
 # The most that all the grids on equally many columns may have together.
 _ALL_CELLS = 150_000
-# A wave that could bias a witness shows on this multiple of √rows.
 _ROWS_BY_ROOT = 100
 # Slower waves, in radians a standard deviation, do not repeat within the bulk of the rows.
 _SLOWEST = 2.5
@@ -38,8 +38,8 @@ class Peak(NamedTuple):
 
 def peaks(values: np.ndarray, columns: Sequence[Column]) -> list[Peak]:
     """The sharpest peak of each periodogram of centred `values` that has one, highest first."""
-    found = list(_peaks_in(values, columns, 1, _side_for(len(values))))
-    some = values[: int(_ROWS_BY_ROOT * len(values) ** 0.5)]
+    found = list(_peaks_in(values, columns, 1, side_for(len(values))))
+    some = values[: rows_to_search(len(values))]
     for width, side in _CELLS.items():
         if 0 < comb(len(columns), width) * side**width <= _ALL_CELLS:
             found += _peaks_in(some, columns, width, side)
@@ -48,8 +48,8 @@ def peaks(values: np.ndarray, columns: Sequence[Column]) -> list[Peak]:
 
 def shared_in_waves(x: np.ndarray, y: np.ndarray, column: Column) -> float:
     """What the waves that stand out along the `column` put into the sum of x times y."""
-    side, sign = _side_for(len(x)), np.sign(x.dot(y))
-    places = _places(column, len(x), side)
+    side, sign = side_for(len(x)), np.sign(x.dot(y))
+    places = places_of(column, len(x), side)
     first, second = (_transform(values, [places], side) for values in (x, y))
     plain = _excess(abs(first + sign * second), x + sign * y, len(first)) > 0
     # The sum over all frequencies would be that over the rows.
@@ -58,18 +58,26 @@ def shared_in_waves(x: np.ndarray, y: np.ndarray, column: Column) -> float:
 
 def fast_wave(values: np.ndarray, column: Column, slowest: float) -> np.floating:
     """The standard errors by which a wave of at least that speed stands out along a column."""
-    side = _side_for(len(values))
-    heights = abs(_transform(values, [_places(column, len(values), side)], side))
-    highest = heights[int(slowest * _SPAN / (2 * np.pi)) :].max()
+    side = side_for(len(values))
+    heights = abs(_transform(values, [places_of(column, len(values), side)], side))
+    highest = heights[int(slowest / RADIANS_A_CELL) :].max()
     return np.sqrt(np.maximum(_excess(highest, values, len(heights)), 0))
 
 
-def _side_for(n: int) -> int:
+def rows_to_search(n: int) -> int:
+    """A signal that could bias a witness on `n` rows shows on so many of them."""
+    return int(_ROWS_BY_ROOT * n**0.5)
+
+
+def side_for(n: int) -> int:
+    """The cells of a grid that tells `n` evenly spread values apart."""
     return min(1 << (_CELLS_A_ROW * n).bit_length(), _MOST_CELLS)
 
 
-def _places(column: Column, n: int, side: int) -> np.ndarray:
-    return np.floor(column.raw[:n] * (side / _SPAN)).astype(np.intp) % side
+def places_of(column: Column, n: int, side: int) -> np.ndarray:
+    """The cell of each of the first `n` rows."""
+    places = np.rint(column.raw[:n] * (side / _SPAN)).astype(np.intp)
+    return places - places // side * side
 
 
 def _transform(values: np.ndarray, places: list[np.ndarray], side: int) -> np.ndarray:
@@ -86,7 +94,7 @@ def _excess(heights: np.ndarray, values: np.ndarray, tried: int) -> np.ndarray:
 def _peaks_in(
     values: np.ndarray, columns: Sequence[Column], width: int, side: int
 ) -> Iterator[Peak]:
-    places = [_places(column, len(values), side) for column in columns]
+    places = [places_of(column, len(values), side) for column in columns]
     for chosen in combinations(range(len(columns)), width):
         heights = abs(_transform(values, [places[i] for i in chosen], side))
         # A wave's peak is narrow. A jump or a trend raises a whole range of frequencies.
@@ -103,7 +111,7 @@ def _peaks_in(
 def _frequencies(entries: np.ndarray | np.intp, side: int, width: int) -> np.ndarray:
     """Those of some entries of a flattened transform, with one row for each column."""
     steps = np.array(np.unravel_index(entries, (*[side] * (width - 1), side // 2 + 1)))
-    return np.where(steps > side // 2, steps - side, steps) * (2 * np.pi / _SPAN)
+    return np.where(steps > side // 2, steps - side, steps) * RADIANS_A_CELL
 
 
 @lru_cache(maxsize=32)
