@@ -48,19 +48,21 @@ def test_noise_seldom_has_a_peak():
     assert found <= most_rejections(200, alpha=0.02)
 
 
-def test_waves_account_for_most_of_the_part_of_a_product_that_they_make():
+@pytest.mark.parametrize("days", [1000, 3000, 12_000])
+def test_waves_account_for_most_of_the_part_of_a_product_that_they_make(days):
     rng = np.random.default_rng(0)
-    day, (a, b) = np.arange(3000.0), rng.normal(size=(2, 3000))
+    day, (a, b) = 1.0 * rng.integers(days, size=3000), rng.normal(size=(2, 3000))
     week = 4 * ((day % 7 == 0) - 1 / 7)
     shown = shared_in_waves(week + a, b - a - week, Column(day, False, 0))
     # The side lobes of each peak sink into the noise. The noises' own product would add a half.
     assert 0.7 < shown / (-week @ week) < 1.05
 
 
-def test_only_evenly_spaced_values_with_about_a_row_each_tick():
+def test_only_values_that_lie_evenly_on_a_grid_with_few_rows_each_tick():
     rng = np.random.default_rng(0)
     days = np.arange(1000.0)
-    for values in (days, rng.permutation(days) * 86_400 + 1e9, days[days % 7 < 5]):
+    sampled = rng.choice(days, 200)
+    for values in (days, rng.permutation(days) * 86_400 + 1e9, days[days % 7 < 5], sampled):
         assert Column(values, False, 0).ticks
-    for values in (rng.uniform(size=1000), rng.normal(size=1000).round(2), days // 5):
+    for values in (rng.uniform(size=1000), rng.normal(size=1000).round(3), days // 5):
         assert not Column(values, False, 0).ticks

@@ -19,10 +19,11 @@ _FEW_LEVELS = 12
 # Values are clipped at this many times the range of the middle 90%.
 _MAX_REACH = 300
 _MAX_WAVES = 256
-# The most of its smallest steps that an evenly spaced column spans, and the share of distinct
-# values from which it ticks.
-_STEPS_A_VALUE = 3
-_DISTINCT_TICKS = 0.75
+# Values lie evenly on a grid if they span at most so many standard deviations, which a rounded
+# measurement seldom does, and at most so many of their smallest steps each.
+_EVEN_SPAN = 4.5
+_STEPS_A_VALUE = 20
+_ROWS_A_TICK = 4
 # A column keeps its slowest waves up to this many numbers. On a long table memory is scarcer than
 # the time to compute a wave again.
 _KEPT_CELLS = 40_000
@@ -107,16 +108,18 @@ class Column:
         return locations + 0.05 * rng.standard_normal(len(rows), np.float32)
 
     @cached_property
-    def evenly_spaced(self) -> bool:
-        """Whether the values run in equal steps with few gaps, as dates do."""
+    def n_steps(self) -> int:
+        """The steps that it spans, if its values lie evenly on a grid as dates do, and else 0."""
+        if (span := self.raw[self.order[-1]] - self.raw[self.order[0]]) > _EVEN_SPAN:
+            return 0
         steps = _steps(self.raw.take(self.order))
-        smallest = steps.min(where=steps > 0, initial=np.inf)
-        return bool(steps.sum() < _STEPS_A_VALUE * self.n_levels * smallest)
+        count = int(float(span) / float(steps.min(where=steps > 0, initial=np.inf)))
+        return count if count < _STEPS_A_VALUE * self.n_levels else 0
 
     @property
     def ticks(self) -> bool:
-        """Whether it is evenly spaced with about one row a value."""
-        return self.n_levels > _DISTINCT_TICKS * self.n and self.evenly_spaced
+        """Whether it has such steps, with too few rows each for those rows to show a cycle."""
+        return self.n_levels * _ROWS_A_TICK > self.n and self.n_steps > 0
 
     @cached_property
     def sort_key(self) -> tuple[int, float]:

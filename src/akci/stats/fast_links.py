@@ -16,7 +16,7 @@ from akci.stats.grid import Pair
 from akci.stats.residuals import Block
 from akci.stats.spectrum import RADIANS_A_CELL, places_of, rows_to_search, side_for
 
-# The cells of a periodogram. An evenly spaced column may get more.
+# The cells of a periodogram. A column of dates may get more.
 _CELLS = 512
 # Up to this frequency, in radians a standard deviation, the features follow a wave.
 _SLOWEST = 3.5
@@ -56,7 +56,7 @@ def fast_links(pairs: Sequence[Pair], pvalues: np.ndarray) -> Iterator[Link]:
     for i, (x, y) in enumerate(pairs):
         for along, other in ((x, y), (y, x)) if pvalues[i] > _SETTLED else ():
             if (column := along.column).n_levels >= _LEAST_LEVELS and not column.categorical:
-                cells = max(side_for(column.n_levels) * column.evenly_spaced, _CELLS)
+                cells = max(side_for(column.n_steps), _CELLS)
                 by_cells[cells].append(_Side(i, along, other))
     for cells, sides in by_cells.items():
         yield from _links_on_grid(sides, cells, pvalues[[side.pair for side in sides]])

@@ -38,7 +38,8 @@ class Peak(NamedTuple):
 
 def peaks(values: np.ndarray, columns: Sequence[Column]) -> list[Peak]:
     """The sharpest peak of each periodogram of centred `values` that has one, highest first."""
-    found = list(_peaks_in(values, columns, 1, side_for(len(values))))
+    steps = max([len(values), *(column.n_steps for column in columns)])
+    found = list(_peaks_in(values, columns, 1, side_for(steps)))
     some = values[: rows_to_search(len(values))]
     for width, side in _CELLS.items():
         if 0 < comb(len(columns), width) * side**width <= _ALL_CELLS:
@@ -47,18 +48,18 @@ def peaks(values: np.ndarray, columns: Sequence[Column]) -> list[Peak]:
 
 
 def shared_in_waves(x: np.ndarray, y: np.ndarray, column: Column) -> float:
-    """What the waves that stand out along the `column` put into the sum of x times y."""
-    side, sign = side_for(len(x)), np.sign(x.dot(y))
+    """What the waves that stand out along a `column` that ticks put into the sum of x times y."""
+    side, sign = side_for(column.n_steps), np.sign(x.dot(y))
     places = places_of(column, len(x), side)
     first, second = (_transform(values, [places], side) for values in (x, y))
     plain = _excess(abs(first + sign * second), x + sign * y, len(first)) > 0
-    # The sum over all frequencies would be that over the rows.
-    return 2 * np.vdot(first[plain], second[plain]).real / side
+    # With a row on each step, the sum over all frequencies would be that over the rows.
+    return 2 * np.vdot(first[plain], second[plain]).real / side * column.n_steps / len(x)
 
 
 def fast_wave(values: np.ndarray, column: Column, slowest: float) -> np.floating:
-    """The standard errors by which a wave of at least that speed stands out along a column."""
-    side = side_for(len(values))
+    """By how many standard errors a wave of at least that speed stands out, if `column` ticks."""
+    side = side_for(column.n_steps)
     heights = abs(_transform(values, [places_of(column, len(values), side)], side))
     highest = heights[int(slowest / RADIANS_A_CELL) :].max()
     return np.sqrt(np.maximum(_excess(highest, values, len(heights)), 0))
