@@ -11,9 +11,10 @@ from questions import (
 @pytest.mark.parametrize("n", [1000, 20_000])
 @pytest.mark.parametrize("name", GROUPED)
 def test_a_level_for_each_of_many_values_is_no_dependence(name, n):
-    draws = 60 if n < 5000 else 12
+    # On a long table the fault is that a subsample rejects every time, which few draws show.
+    draws, dependent = (60, 4) if n < 5000 else (6, 2)
     assert (pvalues(GROUPED[name], n, draws) < 0.05).sum() <= most_rejections(draws)
-    assert (pvalues(GROUPED[name], n, 4, effect=10 / n**0.5) < 0.05).all()
+    assert (pvalues(GROUPED[name], n, dependent, effect=10 / n**0.5) < 0.05).all()
 
 
 def with_levels(x_and_y):
