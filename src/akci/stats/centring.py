@@ -10,14 +10,12 @@ from functools import reduce
 import numpy as np
 
 from akci.stats.basis import Basis, orthonormalised
-from akci.stats.column import Column
 from akci.stats.features import LINE
 from akci.stats.grid import Pair
 from akci.stats.groupings import Grouping
 from akci.stats.misfit import VISIBLE
 from akci.stats.products import inner, remove
-from akci.stats.residuals import DETERMINED, Block, residual_blocks
-from akci.stats.stack import Stack
+from akci.stats.residuals import DETERMINED, Block, derived_block
 
 _ROWS_A_CELL = 24
 _ROWS_A_RUN = 8
@@ -111,8 +109,7 @@ def centred_in_groups(pair: Pair, basis: Basis, groupings: list[np.ndarray], see
 
     def of_noise(block: Block, noise: np.ndarray) -> Block:
         if not block.column.has_ties:
-            column = Column(noise * (noise.dot(noise) > DETERMINED * basis.n), False, seed)
-            block = residual_blocks([column], Stack([basis]), quick=False)[0][0]
+            block = derived_block(noise * (noise.dot(noise) > DETERMINED * basis.n), basis, seed)
         # Terms that are constant within the groups cost no rows of their own.
         return replace(block, size=len(functions))
 

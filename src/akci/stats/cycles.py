@@ -106,9 +106,10 @@ def add_cycles(fit: GrowingFit, *, has_ties: bool) -> list[np.ndarray]:
 
 
 def _add_pattern(fit: GrowingFit, cycles: list[_Cycle], has_ties: bool) -> None:
-    """Steps and a curve along the sum of several waves, as in a chequerboard or a grid of dots."""
+    """Steps and a curve along the sum of several waves, as in a chequerboard."""
     waves = [cycle.waves(1) for cycle in cycles]
-    centred = np.vstack(waves) - np.vstack(waves).mean(axis=1, keepdims=True)
+    centred = np.vstack(waves)
+    centred -= centred.mean(axis=1, keepdims=True)
     index = shared_fit(fit, orthonormalised(centred)[0]) * np.float32(fit.n**0.5)
     # A sharp boundary tells each wave's height, phase and frequency better than its own fit did.
     turns = []

@@ -16,9 +16,8 @@ from akci.stats.fast_links import fast_links
 from akci.stats.grid import Pair, single_pvalues, witness_grid
 from akci.stats.groups import cauchy_combination, witness_groups
 from akci.stats.misfit import possible_bias
-from akci.stats.residuals import residual_blocks
+from akci.stats.residuals import derived_block
 from akci.stats.retest import CONVINCING, WORTH_CHECKING, Verdict, retest
-from akci.stats.stack import Stack
 
 # An early look multiplies its p-value by the penalty, and settles a question if that is still
 # overwhelming. Ten looks thus use a tenth of the level below that point, and nothing above it.
@@ -40,8 +39,8 @@ def answer_pairs(
     pvalues, strengths = _tested(pairs, bases, seed, last_look)
     if last_look:
         for i, wave, other, penalty in fast_links(pairs, pvalues):
-            (blocks,) = residual_blocks([Column(wave, False, seed)], Stack([bases[i]]), quick=False)
-            (pvalue,), (strength,) = _tested([(blocks[0], other)], [bases[i]], seed, last_look)
+            pair = derived_block(wave, bases[i], seed), other
+            (pvalue,), (strength,) = _tested([pair], [bases[i]], seed, last_look)
             if penalty * pvalue < pvalues[i]:
                 pvalues[i], strengths[i] = penalty * pvalue, max(strength, strengths[i])
     return list(zip(pvalues.tolist(), strengths.tolist(), strict=True))

@@ -10,6 +10,7 @@ from functools import reduce
 
 import numpy as np
 
+from akci.stats.basis import Basis
 from akci.stats.column import Column
 from akci.stats.features import (
     BOUNDED,
@@ -109,6 +110,11 @@ def residual_blocks(columns: Sequence[Column], stack: Stack, *, quick: bool) -> 
             levels = np.vstack([part.features[-N_KERNELS:] for part in parts])
             parts[:] = [replace(part, part=i, all_levels=levels) for i, part in enumerate(parts)]
     return blocks
+
+
+def derived_block(values: np.ndarray, basis: Basis, seed: int) -> Block:
+    """The block of numbers that are no column of the table, such as a function of one."""
+    return residual_blocks([Column(values, False, seed)], Stack([basis]), quick=False)[0][0]
 
 
 def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> list[Block]:
