@@ -53,3 +53,13 @@ def test_a_search_finds_that_the_date_drives_what_follows_the_week(rows_a_day):
     table.attrs["keep"] = ["date"]
     graph = discover(table, alpha=0.01).graph.to_undirected()
     assert {*map(frozenset, graph.edges)} == {frozenset(["date", y]) for y in ("visits", "calls")}
+
+
+def test_what_a_grown_basis_took_out_does_not_come_back_as_a_wave():
+    def rings(rng, n, effect):
+        z = rng.normal(size=(n, 4))
+        signal = 1.4 * np.sin(4 * np.linalg.norm(z[:, :3], axis=1))
+        x, y = signal + 0.3 * rng.normal(size=(2, n))
+        return x > 0, np.round(y), z
+
+    assert pvalues(rings, 1000, 8).min() > 1e-6

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# A p-value and a strength.
+Verdict = tuple[float, float]
+
 
 @dataclass(frozen=True, slots=True)
 class CIResult:

@@ -9,15 +9,15 @@ from statistics import NormalDist
 
 import numpy as np
 
-from akci.stats.answer import CIResult
+from akci.stats.answer import CIResult, Verdict
 from akci.stats.basis import Basis
 from akci.stats.column import Column
-from akci.stats.fast_links import fast_links
+from akci.stats.fast_links import Link, fast_links
 from akci.stats.grid import Pair, single_pvalues, witness_grid
 from akci.stats.groups import cauchy_combination, witness_groups
 from akci.stats.misfit import possible_bias
-from akci.stats.residuals import derived_block
-from akci.stats.retest import CONVINCING, WORTH_CHECKING, Verdict, retest
+from akci.stats.residuals import Block, derived_block
+from akci.stats.retest import CONVINCING, WORTH_CHECKING, retest
 
 # An early look multiplies its p-value by the penalty, and settles a question if that is still
 # overwhelming. Ten looks thus use a tenth of the level below that point, and nothing above it.
@@ -36,28 +36,35 @@ def answer_pairs(
 
     Before the last look, only an overwhelming answer holds.
     """
-    pvalues, strengths = _tested(pairs, bases, seed, last_look)
-    if last_look:
-        for i, wave, other, penalty in fast_links(pairs, pvalues):
-            pair = derived_block(wave, bases[i], seed), other
-            (pvalue,), (strength,) = _tested([pair], [bases[i]], seed, last_look)
-            if penalty * pvalue < pvalues[i]:
-                pvalues[i], strengths[i] = penalty * pvalue, max(strength, strengths[i])
-    return list(zip(pvalues.tolist(), strengths.tolist(), strict=True))
+    pairs = [_in_order(*pair) for pair in pairs]
+    verdicts, hanging = _on_given_bases(pairs, bases, seed, last_look)
+    if not last_look:
+        return verdicts
+    final = {i: pairs[i] for i in range(len(pairs)) if i not in hanging}
+    for i, link in fast_links(final, verdicts):
+        verdicts[i] = _with_link(verdicts[i], link, bases[i], seed)
+    for i in hanging:
+        # A misfit would pass for a wave, so links are sought once it is taken out.
+        verdicts[i], pair, basis = retest(pairs[i], bases[i], seed)
+        for _, link in fast_links({i: pair}, verdicts):
+            verdicts[i] = _with_link(verdicts[i], link, basis, seed)
+    return [(pvalue + min(pvalue, OVERWHELMING) / 9, strength) for pvalue, strength in verdicts]
 
 
-def _tested(
+def _in_order(x: Block, y: Block) -> Pair:
+    return (x, y) if x.column.sort_key <= y.column.sort_key else (y, x)
+
+
+def _on_given_bases(
     pairs: Sequence[Pair], bases: Sequence[Basis], seed: int, last_look: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair's p-value and strength, from the features of its blocks."""
-    pairs = [(x, y) if x.column.sort_key <= y.column.sort_key else (y, x) for x, y in pairs]
+) -> tuple[list[Verdict], list[int]]:
+    """Each pair's verdict, and the places of those that could hang on a misfit."""
     grid = witness_grid(pairs)
     features, scores = grid.strongest()
-    strengths = grid.strengths()
     promising = scores > _PROMISING
     bias = possible_bias(pairs, grid, features, bases, promising)
     pvalues = _LOOK_PENALTY * single_pvalues(scores - bias, features)
-    unsettled = pvalues >= OVERWHELMING
+    unsettled, hanging = pvalues >= OVERWHELMING, []
 
     if last_look and unsettled.any():
         rest = np.flatnonzero(unsettled).tolist()
@@ -69,9 +76,17 @@ def _tested(
             if scores[i] - bias[i] > CONVINCING:
                 pvalues[i] = max(pvalues[i], single_pvalues(scores - bias, features)[i])
             else:
-                pvalues[i], strengths[i] = retest(pairs[i], bases[i], seed)
-        pvalues[rest] += np.minimum(pvalues[rest], OVERWHELMING) / 9
-    return pvalues, strengths
+                hanging.append(i)
+    return list(zip(pvalues.tolist(), grid.strengths().tolist(), strict=True)), hanging
+
+
+def _with_link(verdict: Verdict, link: Link, basis: Basis, seed: int) -> Verdict:
+    """The verdict on the wave, if that is the clearer one once it has paid for being picked."""
+    pair = _in_order(derived_block(link.wave, basis, seed), link.other)
+    (found,), hanging = _on_given_bases([pair], [basis], seed, last_look=True)
+    pvalue, strength = retest(pair, basis, seed)[0] if hanging else found
+    pvalue *= link.penalty
+    return (pvalue, max(strength, verdict[1])) if pvalue < verdict[0] else verdict
 
 
 def mixtures(columns: Sequence[Column], seed: int) -> list[Column]:

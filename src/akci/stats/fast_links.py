@@ -5,12 +5,13 @@ the wave, which is then tested as a variable of its own.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
+from akci.stats.answer import Verdict
 from akci.stats.features import LINE
 from akci.stats.grid import Pair
 from akci.stats.residuals import Block
@@ -36,7 +37,6 @@ _LEAST_BLUR = 2.0
 class Link(NamedTuple):
     """A `wave` of one variable of a pair, the `other`, and what pays for having picked the wave."""
 
-    pair: int
     wave: np.ndarray
     other: Block
     penalty: float
@@ -50,19 +50,23 @@ class _Side(NamedTuple):
     other: Block
 
 
-def fast_links(pairs: Sequence[Pair], pvalues: np.ndarray) -> Iterator[Link]:
-    """The waves that promise a pair a much lower p-value than it has."""
+def fast_links(
+    pairs: Mapping[int, Pair], verdicts: Sequence[Verdict]
+) -> Iterator[tuple[int, Link]]:
+    """The waves that promise a much lower p-value, for pairs by their places in `verdicts`."""
     by_cells = defaultdict(list)
-    for i, (x, y) in enumerate(pairs):
-        for along, other in ((x, y), (y, x)) if pvalues[i] > _SETTLED else ():
+    for i, (x, y) in pairs.items():
+        for along, other in ((x, y), (y, x)) if verdicts[i][0] > _SETTLED else ():
             if (column := along.column).n_levels >= _LEAST_LEVELS and not column.categorical:
                 cells = max(side_for(column.n_steps), _CELLS)
                 by_cells[cells].append(_Side(i, along, other))
     for cells, sides in by_cells.items():
-        yield from _links_on_grid(sides, cells, pvalues[[side.pair for side in sides]])
+        yield from _links_on_grid(sides, cells, [verdicts[side.pair][0] for side in sides])
 
 
-def _links_on_grid(sides: list[_Side], cells: int, pvalues: np.ndarray) -> Iterator[Link]:
+def _links_on_grid(
+    sides: list[_Side], cells: int, pvalues: list[float]
+) -> Iterator[tuple[int, Link]]:
     columns = {side.along.column for side in sides}
     places = {column: places_of(column, rows_to_search(column.n), cells) for column in columns}
     sums, squares = np.empty((len(sides), cells), np.float32), np.empty(len(sides))
@@ -81,4 +85,4 @@ def _links_on_grid(sides: list[_Side], cells: int, pvalues: np.ndarray) -> Itera
         frequency, noise = best * RADIANS_A_CELL, along.features[LINE].dot(along.target)
         if frequency * abs(noise) / along.column.n > _LEAST_BLUR:
             angle = frequency * along.column.raw.astype(float) + np.angle(transforms[k, best])
-            yield Link(i, np.cos(angle), other, _PHASES * penalty)
+            yield i, Link(np.cos(angle), other, _PHASES * penalty)

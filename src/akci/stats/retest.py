@@ -3,6 +3,7 @@
 import numpy as np
 from propcache.api import cached_property
 
+from akci.stats.answer import Verdict
 from akci.stats.basis import Basis
 from akci.stats.centring import (
     CHEAP_SHARE,
@@ -12,14 +13,13 @@ from akci.stats.centring import (
     in_slopes,
     left_in_cells,
 )
-from akci.stats.features import LINE, ODD
 from akci.stats.grain import fine_signal, may_be_shared
 from akci.stats.grid import Pair, feature, single_pvalues, witness_grid
 from akci.stats.groupings import Grouping
 from akci.stats.groups import Groups, witness_groups
 from akci.stats.growth import growing_bases
 from akci.stats.layout import Layout
-from akci.stats.leftover import out_of_reach, too_fine_to_see
+from akci.stats.leftover import out_of_reach, too_fine_to_see, write_off
 from akci.stats.misfit import (
     VISIBLE,
     Signs,
@@ -57,9 +57,6 @@ _BEYOND_NEIGHBOURS = 2
 _SMOOTH_PARTS = 50
 # Groups whose slopes differ are taken to differ as much again in their curves.
 _BEYOND_SLOPES = 2
-
-# A p-value and a strength.
-Verdict = tuple[float, float]
 
 
 class _Look:
@@ -127,22 +124,21 @@ class _Look:
         return self.verdict(single_pvalues(score, self.features)) if score > bar else None
 
     def verdict(self, pvalues: np.ndarray) -> Verdict:
-        return pvalues[0], self.grid.strengths()[0]
+        return float(pvalues[0]), float(self.grid.strengths()[0])
 
 
-def retest(pair: Pair, basis: Basis, seed: int) -> Verdict:
-    """The verdict once the misfit is taken out."""
+def retest(pair: Pair, basis: Basis, seed: int) -> tuple[Verdict, Pair, Basis]:
+    """The verdict once the misfit is taken out, and the pair on the basis as far as it grew."""
     if verdict := _in_cells(pair, basis, seed):
-        return verdict
+        return verdict, pair, basis
     look, neighbours = _Look(pair, basis, seed), basis.layout.neighbours()
     found = look.groupings
     # Many combinations cost most of the rows, for an interaction that a few terms might fit.
     cheap = [each for each in found if not each.joint or each.size < CHEAP_SHARE * basis.n]
-    return (
-        _in_groups(look, cheap, neighbours, finest=cheap == found)
-        or look.beyond_doubt(neighbours, CONVINCING)
-        or _on_grown_basis(look, neighbours)
-    )
+    verdict = _in_groups(look, cheap, neighbours, finest=cheap == found)
+    if not (verdict := verdict or look.beyond_doubt(neighbours, CONVINCING)):
+        verdict, look = _on_grown_basis(look, neighbours)
+    return verdict, look.pair, look.basis
 
 
 def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
@@ -181,7 +177,7 @@ def _in_groups(
     return look.verdict(look.groups.pvalues(bias + shown)) if final else None
 
 
-def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
+def _on_grown_basis(look: _Look, neighbours: Neighbours) -> tuple[Verdict, _Look]:
     pair, first = look.pair, look
     has_ties = any(block.column.has_ties for block in pair)
     rows = np.array([block.target for block in pair])
@@ -197,7 +193,7 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
             elif look.score > _HOPEFUL:
                 look = look.on(stage.basis)
                 if verdict := look.beyond_doubt(neighbours, _CONVINCING_WHILE_GROWING, of_means):
-                    return verdict
+                    return verdict, look
         rows, thinly_shared = look.rows, max(thinly_shared, stage.thinly_shared)
         keys += stage.summaries
         if (
@@ -214,16 +210,12 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> Verdict:
     spent = len(look.basis.functions) + np.count_nonzero(look.basis.trusted == 0)
     found = look.groupings or [each for each in first.groupings if each.size < spent]
     if verdict := _in_groups(first, found, neighbours) or _in_groups(look, found, neighbours):
-        return verdict
-    look, bias = _centred_along_walks(look, keys)
-    near = neighbours.bias(look.rows)
-    bias = max(bias, _unseen_after_growth(first, look, neighbours, near))
-    of_means = max(of_means, out_of_reach(near, thinly_shared, neighbours.spacing))
-    # A misfit of the means moves the linear witnesses, and a group only as far as it follows them.
-    grid, groups = look.grid, look.groups
-    linear = max(grid.totals[0, i, i] ** 2 / (grid.squares[0, i, i] + 1e-30) for i in (LINE, ODD))
-    follows = np.sqrt(np.minimum(linear / (groups.statistics + 1e-30), 1))
-    return look.verdict(groups.pvalues(np.maximum(bias, of_means * follows)))
+        return verdict, look
+    last, bias = _centred_along_walks(look, keys)
+    near = neighbours.bias(last.rows)
+    unseen = max(bias, _unseen_after_growth(first, last, neighbours, near))
+    unfitted = max(of_means, out_of_reach(near, thinly_shared, neighbours.spacing))
+    return last.verdict(last.groups.pvalues(write_off(unseen, unfitted))), look
 
 
 def _unseen_after_growth(first: _Look, last: _Look, neighbours: Neighbours, near: float) -> float:
