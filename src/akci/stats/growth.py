@@ -85,12 +85,9 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     summaries = list(summaries_of(fit, basis))
     planes = _add_oblique(fit, summaries, has_ties)
     yield from pauses.after(_SOME_GROWTH)
-    before = fit.size
     for support, offer in _add_products(fit, basis, wavy, joint):
         last[support] = offer
         yield from pauses.after(_MUCH_GROWTH)
-    if fit.size > before:
-        add_jumps(fit)
     leaning = float(np.sign(fit.residuals[0] @ fit.residuals[1]))
     # The terms beyond those tried are taken to hide as much again as the last ones did.
     shared = sum(o.shared for o in last.values()) * leaning
