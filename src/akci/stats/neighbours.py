@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
+from propcache.api import cached_property
 from scipy.special import ndtri
 
 from akci.stats.column import CELLS, Column
-from akci.stats.products import ones
 
 # Neighbours are sought among so many consecutive rows of a curve through Z. They show nearly as
 # much of a misfit as those from a k-d tree, in a tenth of the time.
@@ -21,6 +21,8 @@ _STRETCHES_AT_ONCE = 32
 _NEAR, _FAR = slice(1, 4), slice(7, 13)
 # Mutual neighbours count twice, so this is about three standard errors.
 _PLAIN = 4.0
+# A pair counts half at the squared distance that this share of the pairs is within, plus a little.
+_CLOSEST_SHARE, _TOUCHING = 0.1, 1e-3
 # Near neighbours miss a share of a jump that grows with their spacing.
 _BY_SPACING = 5
 # Coordinates come from ranks, or in so many steps to a unit, so that float32 noise from a change of
@@ -58,13 +60,12 @@ class Neighbours:
         z = [_coordinate(column, stretches) for column in columns if column not in minor_axes]
         z += [_in_steps(across.take(stretches)) for across in minor_axes.values()]
         parts = [slice(i, i + _STRETCHES_AT_ONCE) for i in range(0, count, _STRETCHES_AT_ONCE)]
-        self._ranked = np.hstack(
-            [_nearest_within(stretches[part], [c[part] for c in z], ranks) for part in parts]
-        )
+        found = [_nearest_within(stretches[part], [c[part] for c in z], ranks) for part in parts]
+        self._ranked, self._distances = map(np.hstack, zip(*found, strict=True))
 
     def plain_sum(self, x: np.ndarray, y: np.ndarray, total: float) -> float:
         """How much of the `total` of x times y is shared with neighbours, or 0 if in doubt."""
-        terms = self._crossed(x, y, _NEAR)
+        terms = (self._crossed(x, y, _NEAR) * self._closeness).sum(axis=0)
         agreed = terms.sum() * np.sign(total)
         return agreed * self._n / len(terms) if agreed > _PLAIN * terms.dot(terms) ** 0.5 else 0.0
 
@@ -83,11 +84,18 @@ class Neighbours:
         fading = self._width * max(near - far, 0)
         return near, max(near, 0) * (1 + _BY_SPACING * self.spacing) + fading
 
+    @cached_property
+    def _closeness(self) -> np.ndarray:
+        """Weights of the near neighbours, 1 a row in all. Only the closest share a fine misfit."""
+        place = int(_CLOSEST_SHARE * self._distances.size)
+        half = np.partition(self._distances, place, axis=None)[place] + _TOUCHING
+        weights = 1 / (self._distances + half)
+        return weights * (weights.shape[1] / weights.sum())
+
     def _crossed(self, x: np.ndarray, y: np.ndarray, ranks: slice) -> np.ndarray:
-        """Each row's x times y, with one of the two taken from its neighbours of these `ranks`."""
+        """Each row's x times y, with one of the two from a neighbour, as (`ranks`, rows)."""
         own, others = self._ranked[0], self._ranked[ranks]
-        mean = ones(len(others)) / (2 * len(others))
-        return x.take(own) * mean.dot(y.take(others)) + y.take(own) * mean.dot(x.take(others))
+        return (x.take(own) * y.take(others) + y.take(own) * x.take(others)) / 2
 
 
 def _coordinate(column: Column, rows: np.ndarray) -> np.ndarray:
@@ -100,8 +108,13 @@ def _in_steps(across: np.ndarray) -> np.ndarray:
     return np.round(across * (_MINOR_STEPS / (abs(across).mean() + 1e-30))) / _MINOR_STEPS
 
 
-def _nearest_within(stretches: np.ndarray, z: list[np.ndarray], ranks: int) -> np.ndarray:
-    """For the rows of `stretches`, the rows at each rank of distance, as (ranks, rows)."""
+def _nearest_within(
+    stretches: np.ndarray, z: list[np.ndarray], ranks: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For the rows of `stretches`, the rows at each rank of distance, as (ranks, rows).
+
+    The squared distances of the near ones follow.
+    """
     length = stretches.shape[1]
     # A distance's last bits give way to the step from one row to the other, so that a plain sort
     # finds the neighbours, and equal rows do not all choose the same ones.
@@ -112,7 +125,8 @@ def _nearest_within(stretches: np.ndarray, z: list[np.ndarray], ranks: int) -> n
     keys.sort()
     places = ((keys[..., :ranks] & (_STRETCH - 1)) + steps[0, :, None]) % length
     places += np.arange(0, stretches.size, length, dtype=np.int32)[:, None, None]
-    return stretches.astype(np.int32).take(places.reshape(-1, ranks).T)
+    distances = keys.reshape(-1, length)[:, _NEAR].T.view(np.float32)
+    return stretches.astype(np.int32).take(places.reshape(-1, ranks).T), distances
 
 
 @lru_cache
