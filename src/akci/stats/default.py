@@ -15,7 +15,7 @@ from akci.stats.column import Column
 from akci.stats.fast_links import Link, fast_links
 from akci.stats.grid import Pair, single_pvalues, witness_grid
 from akci.stats.groups import cauchy_combination, witness_groups
-from akci.stats.misfit import possible_bias
+from akci.stats.misfit import bias_in_spread, possible_bias
 from akci.stats.residuals import Block, derived_block
 from akci.stats.retest import CONVINCING, WORTH_CHECKING, retest
 
@@ -72,6 +72,7 @@ def _on_given_bases(
         pvalues[rest] = witness_groups(own_pairs, grid.take(rest), own_bases, seed).pvalues()
         doubtful = unsettled & (pvalues < WORTH_CHECKING)
         bias += possible_bias(pairs, grid, features, bases, doubtful & ~promising)
+        bias += bias_in_spread(pairs, grid, bases, doubtful & (bias == 0) & (scores < CONVINCING))
         for i in np.flatnonzero(doubtful & (bias > 0)).tolist():
             if scores[i] - bias[i] > CONVINCING:
                 pvalues[i] = max(pvalues[i], single_pvalues(scores - bias, features)[i])

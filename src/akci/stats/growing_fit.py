@@ -1,5 +1,6 @@
 """A regression of two targets to which terms are offered, a few at a time."""
 
+from itertools import pairwise
 from math import log
 from typing import NamedTuple
 
@@ -11,6 +12,10 @@ from akci.stats.products import gram, inner, mix_in_place, remove
 
 # Terms are worth keeping if they explain this many standard deviations more than chance.
 KEEP = 2.0
+# Terms that come in large chunks need more, as one that passes by chance costs many rows.
+KEEP_MANY = 3.0
+# So many jumps may each get another smooth fit on one side.
+FEW_SIDES = 3
 # Residuals drift if their runs agree by this many standard deviations above chance.
 DRIFT = 3.0
 # Work grows with rows × terms², so more terms than this would make a hard table take hours.
@@ -121,6 +126,12 @@ class GrowingFit:
             self.thinly_shared += min(max(offer.shared / self.n**0.5, -most), most)
             self._add(new)
         return offer
+
+    def add_side(self, step: np.ndarray) -> None:
+        """Give one side of a `step` a smooth fit of its own, as where two formulas take turns."""
+        step = step * np.float32(self.n**0.5)
+        for start, stop in pairwise((1, *self._rungs)):
+            self.offer(step * self.functions[start:stop], KEEP_MANY)
 
     def _add(self, new: np.ndarray) -> None:
         """Take in orthonormal terms that lie in the spare room.

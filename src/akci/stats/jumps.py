@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from akci.stats.column import Column
-from akci.stats.growing_fit import KEEP, GrowingFit
+from akci.stats.growing_fit import FEW_SIDES, KEEP, GrowingFit
 from akci.stats.interactions import Support, soft_signs
 from akci.stats.misfit import run_length
 
@@ -16,7 +16,7 @@ _MAX_GATED_WIDTH = 6
 # The most steps that are each searched within, or multiplied in pairs.
 _FEW_STEPS = 8
 _LEAST_REGION = 20
-# A threshold that acts on only some of the rows is placed to within about this many of them.
+# A threshold whose height varies is placed to within about this many rows.
 _UNSURE_ROWS = 6
 # Three steps within so many runs of rows are a spike.
 _SPIKE_RUNS = 3
@@ -36,8 +36,12 @@ def add_jumps(fit: GrowingFit) -> None:
     if len(fit.columns) < 2:
         return
     # Many steps along one column are a wave, which later terms fit better.
-    if len(unsure) <= _FEW_STEPS and _add_branches(fit):
-        for rows in unsure:
+    if len(unsure) <= _FEW_STEPS:
+        size = fit.size
+        for step in fit.steps[:FEW_SIDES]:
+            fit.add_side(step)
+        _add_branches(fit)
+        for rows in unsure if fit.size > size else ():
             fit.trusted[rows] = 0
     if len(fit.columns) <= _MAX_GATED_WIDTH:
         _add_gated(fit, axes)
@@ -62,9 +66,8 @@ def _next_to(column: Column, rank: int) -> np.ndarray:
     return column.order[max(rank - _UNSURE_ROWS, 0) : rank + _UNSURE_ROWS]
 
 
-def _add_branches(fit: GrowingFit) -> bool:
-    """Split each side of each step again, as a decision tree does. True if any split paid."""
-    before = len(fit.steps)
+def _add_branches(fit: GrowingFit) -> None:
+    """Split each side of each step again, as a decision tree does."""
     roots = [step > 0 for step in fit.steps]
     ordered = [column for column in fit.columns if not column.categorical]
     # The smooth basis fits a few levels one by one, so they show no steps of their own.
@@ -79,7 +82,6 @@ def _add_branches(fit: GrowingFit) -> bool:
             if fit.add_jump(column.levels, column.order[region.take(column.order)], gate):
                 above = fit.steps[-1] > 0
                 regions += region & above, region & ~above
-    return len(fit.steps) > before
 
 
 def _add_gated(fit: GrowingFit, axes: list[Column]) -> None:
@@ -87,9 +89,9 @@ def _add_gated(fit: GrowingFit, axes: list[Column]) -> None:
     gates = dict(zip(fit.columns, soft_signs(fit), strict=True))
     for column in axes:
         for other, gate in gates.items():
-            if other is not column and fit.add_jump(column.levels, column.order, gate):
+            if other is not column and (rank := fit.add_jump(column.levels, column.order, gate)):
+                fit.trusted[_next_to(column, rank)] = 0
                 step = fit.steps[-1]
-                smooth = [f for c in fit.columns for f in c.smooth_functions()[:3]]
-                fit.offer(step * np.array(smooth), KEEP)
+                fit.add_side(step)
                 if not other.discrete:
                     fit.add_jump(other.levels, other.order, 2 * step - 1)

@@ -8,13 +8,11 @@ from math import log
 # What neighbours share is put down to chance up to a bar, which falls with what they shared before.
 _CHANCE, _LEAST_CHANCE = 1.8, 0.5
 _FALL = 1 / 3
-_BEHIND = 4
+_BEHIND = 5
 # Terms that took less than this between them are no sign of a misfit beyond them.
 _LITTLE_SHARED = 2.5
 _BY_LOG_SHARED = 0.8
 _BY_SQUARED_SPACING = 42
-# Each estimate is a little above 0 by chance, and a large one tends to fall short.
-_BY_CHANCE, _BY_UNFITTED = 1.0, 1.5
 
 
 def too_fine_to_see(near: float, near_at_first: float) -> float:
@@ -26,8 +24,3 @@ def out_of_reach(near: float, thinly_shared: float, spacing: float) -> float:
     """Where rows lie far apart, growth ends before a misfit that is spread over many terms does."""
     signs = near + _BY_LOG_SHARED * log((1 + thinly_shared) / (1 + _LITTLE_SHARED))
     return _BY_SQUARED_SPACING * spacing**2 * max(signs, 0)
-
-
-def write_off(unseen: float, unfitted: float) -> float:
-    """All of the bias, from what is too fine to see and what more terms would have found."""
-    return max(unseen + _BY_UNFITTED * unfitted - _BY_CHANCE, 0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from akci.stats.basis import Basis
 from akci.stats.column import Column
-from akci.stats.features import GUIDED
+from akci.stats.features import EVEN, GUIDED
 from akci.stats.grid import Grid, Pair, feature
 from akci.stats.layout import RUN, Layout, cut_into_runs
 from akci.stats.neighbours import spacing
@@ -33,6 +33,8 @@ _HIDDEN_CORRELATION = 0.06
 _HIDDEN_BY_SPACING = 4
 # A misfit with a lower z-score on the probed rows would not show between their neighbours.
 _PROBED_SCORE = 4.8
+# With a lower z-score, a misfit in the witness of the noises' sizes is too small to matter.
+_SPREAD_SCORE = 1.5
 # Runs follow groups of at least this many rows well.
 _SMALL_GROUP = 2 * RUN
 
@@ -94,6 +96,17 @@ def possible_bias(
         signs = signs_of_misfit(pairs, grid.take(places), features[places], bases)
         found[places] = signs.possible_bias()
     return found
+
+
+def bias_in_spread(
+    pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], wanted: np.ndarray
+) -> np.ndarray:
+    """As `possible_bias`, for the witness of the noises' sizes, where that is not small.
+
+    A spread that jumps with Z moves many witnesses a little, so none of them need be the strongest.
+    """
+    large = grid.totals[:, EVEN, EVEN] > _SPREAD_SCORE * np.sqrt(grid.squares[:, EVEN, EVEN])
+    return possible_bias(pairs, grid, np.full((len(pairs), 2), EVEN), bases, wanted & large)
 
 
 def signs_of_misfit(

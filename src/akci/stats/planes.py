@@ -14,7 +14,7 @@ from scipy.sparse import csc_array
 
 from akci.stats.basis import orthonormalised
 from akci.stats.column import Column
-from akci.stats.growing_fit import KEEP, GrowingFit
+from akci.stats.growing_fit import FEW_SIDES, KEEP, GrowingFit
 from akci.stats.products import inner, ones, remove
 from akci.stats.soft_steps import StepFitter, Steps
 from akci.stats.sorting import order_by
@@ -132,6 +132,8 @@ def add_planes(
         # A jump is only estimated, so rows next to it may be on the wrong side for both targets.
         if (abs(distance) < _AROUND_RISE).mean() < jump_share:
             fit.trusted[abs(distance) < _RISE] = 0
+            if len(planes.distances) <= FEW_SIDES:
+                fit.add_side(np.tanh(distance))
             if may_stray and not has_ties:
                 place, reach = np.count_nonzero(distance < 0), fit.n // _NEARBY
                 fit.distrust_noisy_runs(order_by(distance)[max(place - reach, 0) : place + reach])

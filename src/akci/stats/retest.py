@@ -13,17 +13,19 @@ from akci.stats.centring import (
     in_slopes,
     left_in_cells,
 )
+from akci.stats.features import EVEN, LINE, ODD
 from akci.stats.grain import fine_signal, may_be_shared
 from akci.stats.grid import Pair, feature, single_pvalues, witness_grid
 from akci.stats.groupings import Grouping
 from akci.stats.groups import Groups, witness_groups
 from akci.stats.growth import growing_bases
 from akci.stats.layout import Layout
-from akci.stats.leftover import out_of_reach, too_fine_to_see, write_off
+from akci.stats.leftover import out_of_reach, too_fine_to_see
 from akci.stats.misfit import (
     VISIBLE,
     Signs,
     bias_by_column,
+    bias_in_spread,
     clearest_two_columns,
     signs_of_misfit,
     worst_walk,
@@ -194,17 +196,11 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> tuple[Verdict, _Look
                 look = look.on(stage.basis)
                 if verdict := look.beyond_doubt(neighbours, _CONVINCING_WHILE_GROWING, of_means):
                     return verdict, look
-        rows, thinly_shared = look.rows, max(thinly_shared, stage.thinly_shared)
+        thinly_shared = max(thinly_shared, stage.thinly_shared)
         keys += stage.summaries
-        if (
-            last_round
-            or stage.full
-            or not look.worth_checking
-            or not (shown := look.signs.possible_bias()[0])
-            or look.score - max(shown, of_means) > CONVINCING
-            or look.beyond_doubt(neighbours, CONVINCING, of_means)
-        ):
+        if last_round or stage.full or not (misfits := _still_misfit(look, neighbours, of_means)):
             break
+        rows = np.array(misfits)
 
     # The groups may make the new terms needless, and cost fewer rows than growth has spent.
     spent = len(look.basis.functions) + np.count_nonzero(look.basis.trusted == 0)
@@ -213,9 +209,27 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> tuple[Verdict, _Look
         return verdict, look
     last, bias = _centred_along_walks(look, keys)
     near = neighbours.bias(last.rows)
-    unseen = max(bias, _unseen_after_growth(first, last, neighbours, near))
-    unfitted = max(of_means, out_of_reach(near, thinly_shared, neighbours.spacing))
-    return last.verdict(last.groups.pvalues(write_off(unseen, unfitted))), look
+    bias = max(bias, _unseen_after_growth(first, last, neighbours, near))
+    of_means = max(of_means, out_of_reach(near, thinly_shared, neighbours.spacing))
+    # A misfit of the means moves the linear witnesses, and a group only as far as it follows them.
+    grid, groups = last.grid, last.groups
+    linear = max(grid.totals[0, i, i] ** 2 / (grid.squares[0, i, i] + 1e-30) for i in (LINE, ODD))
+    follows = np.sqrt(np.minimum(linear / (groups.statistics + 1e-30), 1))
+    return last.verdict(groups.pvalues(np.maximum(bias, of_means * follows))), look
+
+
+def _still_misfit(look: _Look, neighbours: Neighbours, of_means: float) -> list[np.ndarray]:
+    """The two features in which a misfit shows, or none if the answer does not hang on one."""
+    if not look.worth_checking:
+        return []
+    shown = look.signs.possible_bias()[0]
+    if look.score - max(shown, of_means) > CONVINCING:
+        return []
+    if bias_in_spread([look.pair], look.grid, [look.basis], np.array([True]))[0]:
+        rows = [block.features[EVEN] for block in look.pair]
+    else:
+        rows = list(look.rows) if shown else []
+    return rows if rows and not look.beyond_doubt(neighbours, CONVINCING, of_means) else []
 
 
 def _unseen_after_growth(first: _Look, last: _Look, neighbours: Neighbours, near: float) -> float:
