@@ -24,6 +24,7 @@ from questions import (  # noqa: E402
     OBLIQUE,
     PERIODIC,
     QUESTIONS,
+    REGIMES,
     REPEATED,
     RULES,
     SPIKES,
@@ -58,7 +59,7 @@ HARD = {
 
 def simulated(rows, repeats):
     questions = QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED | GROUPED
-    for name, question in (questions | TIME_AND_PLACE | PERIODIC | SPIKES | HARD).items():
+    for name, question in (questions | TIME_AND_PLACE | PERIODIC | SPIKES | REGIMES | HARD).items():
         level, power = (
             np.mean(
                 [

@@ -261,6 +261,19 @@ PERIODIC = {
 }
 
 
+def jump_in_spread(rng, n, effect=0.0):
+    z, (a, b) = rng.normal(size=(n, 3)), rng.normal(size=(2, n))
+    spread = np.where(z[:, 0] > 0.3, 2.5, 0.5)
+    return z[:, 1] + spread * a, z[:, 1] + spread * (b + effect * a), z
+
+
+# The formula, or the size of the noise, changes at a threshold.
+REGIMES = {
+    "two formulas": shared(lambda a, b, c: np.where(a > 0.4, b * c, np.sin(2 * b)), 3),
+    "jump in the spread": jump_in_spread,
+}
+
+
 def crossed_categories(rng, n, effect=0.0):
     z, (a, b) = rng.integers(15, size=(n, 2)), rng.normal(size=(2, n))
     signal = rng.normal(size=(15, 15))[*z.T]
@@ -283,9 +296,33 @@ COARSE = {
 }
 
 
+def each_pvalue(question, n, draws, effect=0.0):
+    for i in range(draws):
+        yield ci_test(*question(np.random.default_rng([7, i]), n, effect)).pvalue
+
+
 def pvalues(question, n, draws, effect=0.0):
-    rngs = (np.random.default_rng([7, i]) for i in range(draws))
-    return np.array([ci_test(*question(rng, n, effect)).pvalue for rng in rngs])
+    return np.array(list(each_pvalue(question, n, draws, effect)))
+
+
+def holds_its_level(question, n, draws):
+    return few_rejections(each_pvalue(question, n, draws), draws)
+
+
+def few_rejections(found, draws, alpha=0.05):
+    """Whether `draws` p-values keep to `most_rejections`. A clear pass stops early.
+
+    It is clear once they are 200 times likelier at the level than at the rate which that bound
+    catches 19 times in 20. By Wald's inequality, under 1% more runs at that rate then pass.
+    """
+    most, count = most_rejections(draws, alpha), 0
+    caught = stats.beta.ppf(0.95, most + 1, draws - most)
+    for seen, pvalue in enumerate(found, 1):
+        count += pvalue < alpha
+        odds = (alpha / caught) ** count * ((1 - alpha) / (1 - caught)) ** (seen - count)
+        if odds > 200:
+            break
+    return count <= most
 
 
 def most_rejections(draws, alpha=0.05):

@@ -3,18 +3,18 @@ import pytest
 
 from akci.stats.column import Column
 from akci.stats.spectrum import peaks, shared_in_waves
-from questions import PERIODIC, given, most_rejections, pvalues, shared
+from questions import PERIODIC, given, holds_its_level, most_rejections, pvalues, shared
 
 
 @pytest.mark.parametrize("name", PERIODIC)
 def test_a_signal_that_repeats_is_no_dependence_and_hides_none(name):
-    assert (pvalues(PERIODIC[name], 1000, 30) < 0.05).sum() <= most_rejections(30)
+    assert holds_its_level(PERIODIC[name], 1000, 30)
     assert (pvalues(PERIODIC[name], 1000, 4, effect=0.25) < 0.05).all()
 
 
 def test_a_sawtooth_whose_slowest_wave_the_basis_fits_is_still_found():
     question = shared(lambda a: 2 * a % 1, 1, noise=0.02)
-    assert (pvalues(question, 300, 30) < 0.05).sum() <= most_rejections(30)
+    assert holds_its_level(question, 300, 30)
 
 
 def test_a_daily_cycle_that_a_subsample_cannot_resolve_is_no_dependence():
@@ -22,13 +22,13 @@ def test_a_daily_cycle_that_a_subsample_cannot_resolve_is_no_dependence():
         days, other = rng.uniform(0, 700, n), rng.normal(size=n)
         return np.c_[days, other], np.sin(2 * np.pi * days) + other
 
-    assert (pvalues(given(time_of_day), 20_000, 6) < 0.05).sum() <= most_rejections(6)
+    assert holds_its_level(given(time_of_day), 20_000, 6)
 
 
 @pytest.mark.parametrize("period", [2, 4, 7])
 def test_a_cycle_of_a_few_rows_is_no_dependence_on_a_long_table(period):
     question = given(lambda _, n: (np.arange(n), np.arange(n) % period == 0))
-    assert (pvalues(question, 10_000, 5) < 0.05).sum() <= most_rejections(5)
+    assert holds_its_level(question, 10_000, 5)
 
 
 @pytest.mark.parametrize("seed", range(12))

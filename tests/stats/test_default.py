@@ -14,6 +14,7 @@ from akci.tables.table import as_table
 from questions import (
     COARSE,
     QUESTIONS,
+    holds_its_level,
     most_rejections,
     pvalues,
     shared,
@@ -48,7 +49,7 @@ def test_only_normal_samples_look_normal():
 
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_holds_its_level(name):
-    assert (pvalues(QUESTIONS[name], 600, 80) < 0.05).sum() <= most_rejections(80)
+    assert holds_its_level(QUESTIONS[name], 600, 80)
 
 
 def asked_of_one_group(rng, n, effect):
@@ -65,7 +66,7 @@ def test_a_stratum_in_which_both_columns_are_constant_shows_no_dependence(questi
 
 @pytest.mark.parametrize("name", COARSE)
 def test_holds_its_level_and_finds_dependence_on_coarse_columns(name):
-    assert (pvalues(COARSE[name], 1500, 80) < 0.05).sum() <= most_rejections(80)
+    assert holds_its_level(COARSE[name], 1500, 80)
     assert (pvalues(COARSE[name], 1500, 10, effect=0.5) < 0.05).all()
 
 
@@ -88,7 +89,7 @@ def test_null_pvalues_are_never_too_small(n):
 
 
 def test_subsamples_of_a_long_table_keep_the_level():
-    assert (pvalues(QUESTIONS["jump"], 6000, 25) < 0.05).sum() <= most_rejections(25)
+    assert holds_its_level(QUESTIONS["jump"], 6000, 25)
 
 
 def test_a_subsample_reports_all_rows_and_the_same_strength():
@@ -101,7 +102,7 @@ def test_a_subsample_reports_all_rows_and_the_same_strength():
 
 @pytest.mark.parametrize("signal", [np.add, lambda a, b: np.exp(a / 2) * np.tanh(b)])
 def test_variables_that_z_determines_are_independent(signal):
-    assert (pvalues(shared(signal, 2, noise=0), 600, 20) < 0.05).sum() <= most_rejections(20)
+    assert holds_its_level(shared(signal, 2, noise=0), 600, 20)
 
 
 @pytest.mark.parametrize("width", [2, 3])
@@ -124,7 +125,7 @@ def test_several_columns_hold_the_level():
         z = rng.normal(size=(n, 1))
         return z + rng.normal(size=(n, 2)), z**2 + rng.normal(size=(n, 2)), z
 
-    assert (pvalues(question, 300, 60) < 0.05).sum() <= most_rejections(60)
+    assert holds_its_level(question, 300, 60)
 
 
 def test_one_wild_row_hides_no_dependence():

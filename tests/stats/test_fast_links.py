@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from akci import ci_test, discover
-from questions import most_rejections, pvalues
+from questions import holds_its_level, pvalues
 
 
 def following(shape):
@@ -42,7 +42,7 @@ def nearly_z(rng, n, effect):
 
 @pytest.mark.parametrize("question", [through_z, nearly_z])
 def test_a_wave_that_z_explains_is_no_dependence(question):
-    assert (pvalues(question, 300, 60) < 0.05).sum() <= most_rejections(60)
+    assert holds_its_level(question, 300, 60)
 
 
 @pytest.mark.parametrize("rows_a_day", [1, 3])

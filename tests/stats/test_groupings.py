@@ -3,7 +3,7 @@ import pytest
 
 from questions import (
     GROUPED,
-    most_rejections,
+    holds_its_level,
     pvalues,
 )
 
@@ -13,7 +13,7 @@ from questions import (
 def test_a_level_for_each_of_many_values_is_no_dependence(name, n):
     # On a long table the fault is that a subsample rejects every time, which few draws show.
     draws, dependent = (60, 4) if n < 5000 else (6, 2)
-    assert (pvalues(GROUPED[name], n, draws) < 0.05).sum() <= most_rejections(draws)
+    assert holds_its_level(GROUPED[name], n, draws)
     assert (pvalues(GROUPED[name], n, dependent, effect=10 / n**0.5) < 0.05).all()
 
 
@@ -38,4 +38,4 @@ def with_levels(x_and_y):
     ],
 )
 def test_groups_may_be_crossed_or_differ_in_slope_or_leave_no_noise(x_and_y):
-    assert (pvalues(with_levels(x_and_y), 2000, 40) < 0.05).sum() <= most_rejections(40)
+    assert holds_its_level(with_levels(x_and_y), 2000, 40)

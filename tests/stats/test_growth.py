@@ -6,7 +6,10 @@ import pytest
 from akci.stats import retest
 from akci.stats.basis import smooth_basis
 from akci.stats.column import Column
+from akci.stats.grid import witness_grid
 from akci.stats.growth import growing_bases
+from akci.stats.misfit import bias_in_spread
+from akci.stats.residuals import derived_block
 from questions import (
     CURVED,
     DIFFUSE,
@@ -14,6 +17,7 @@ from questions import (
     RULES,
     SPIKES,
     TIME_AND_PLACE,
+    holds_its_level,
     most_rejections,
     pvalues,
     shared,
@@ -29,26 +33,54 @@ def test_a_basis_that_fits_seldom_grows():
 @pytest.mark.parametrize("n", [250, 1000])
 @pytest.mark.parametrize("name", CURVED)
 def test_holds_its_level_where_the_signal_bends_along_a_curved_surface(name, n):
-    assert (pvalues(CURVED[name], n, 40) < 0.05).sum() <= most_rejections(40)
+    assert holds_its_level(CURVED[name], n, 40)
 
 
 @pytest.mark.parametrize("name", RULES)
 def test_holds_its_level_where_the_signal_follows_rules(name):
-    assert (pvalues(RULES[name], 1000, 80) < 0.05).sum() <= most_rejections(80)
+    assert holds_its_level(RULES[name], 1000, 80)
 
 
 @pytest.mark.parametrize("name", OBLIQUE | SPIKES)
 def test_holds_its_level_and_finds_dependence_across_oblique_planes_and_spikes(name):
     question = (OBLIQUE | SPIKES)[name]
-    assert (pvalues(question, 1000, 60) < 0.05).sum() <= most_rejections(60)
+    assert holds_its_level(question, 1000, 60)
     assert (pvalues(question, 1000, 5, effect=0.3) < 0.05).all()
 
 
 @pytest.mark.parametrize("name", DIFFUSE | TIME_AND_PLACE)
 def test_holds_its_level_and_finds_dependence_where_a_signal_takes_many_terms(name):
     question = (DIFFUSE | TIME_AND_PLACE)[name]
-    assert (pvalues(question, 1000, 40) < 0.05).sum() <= most_rejections(40)
+    assert holds_its_level(question, 1000, 40)
     assert (pvalues(question, 1000, 5, effect=1) < 0.05).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_grown_basis_fits_two_formulas_that_take_turns(seed):
+    rng = np.random.default_rng(seed)
+    a, b, c = z = rng.normal(size=(3, 2000))
+    signal = np.where(a > 0.4, 2 * b * c, b * b - c)
+    targets = (signal + 0.5 * rng.normal(size=(2, 2000))).astype(np.float32)
+    basis = smooth_basis([Column(values, False, 0) for values in z], 2000)
+    *_, last = growing_bases(basis, targets, has_ties=False)
+    misfit = (signal - last.basis.functions @ signal @ last.basis.functions) * last.basis.trusted
+    # That is the bias in standard errors.
+    assert misfit @ misfit / (0.5**2 * 2000**0.5) < 0.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_spread_that_jumps_with_z_is_a_misfit_and_one_that_is_shared_is_not(seed):
+    rng = np.random.default_rng(seed)
+    z, hidden, *noises = rng.normal(size=(4, 3000))
+    basis = smooth_basis([Column(z, False, 0)], 3000)
+
+    def bias(cause):
+        sides = noises * np.where(abs(cause) > 0.7, 2.5, 0.5)
+        pairs = [tuple(derived_block(side, basis, 0) for side in sides)]
+        return bias_in_spread(pairs, witness_grid(pairs), [basis], np.array([True]))[0]
+
+    assert bias(z) > 1
+    assert bias(hidden) == 0
 
 
 def test_a_grown_basis_stays_orthonormal():

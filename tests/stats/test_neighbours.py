@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from akci import ci_test
 from akci.stats.basis import smooth_basis
 from akci.stats.column import Column
-from questions import most_rejections, shared
+from questions import holds_its_level, shared
 
 
 def prepared(z):
@@ -72,8 +72,12 @@ def test_dependence_within_rows_is_no_misfit_even_where_z_repeats():
 @pytest.mark.parametrize(("width", "frequency"), [(2, 6), (4, 2)])
 def test_a_fast_oblique_wave_is_no_dependence(width, frequency):
     question = shared(lambda *z: np.sin(frequency * sum(z)), width)
-    pvalues = [ci_test(*question(np.random.default_rng(i), 2000)).pvalue for i in range(40)]
-    assert np.sum(np.less(pvalues, 0.05)) <= most_rejections(40)
+    assert holds_its_level(question, 2000, 40)
+
+
+def test_the_closest_pairs_show_a_product_of_three_fast_waves():
+    question = shared(lambda *z: 2 * np.sin(5.2 * np.array(z)).prod(axis=0), 3)
+    assert holds_its_level(question, 1000, 30)
 
 
 def test_slopes_that_differ_between_many_categories_are_not_overwhelming():
