@@ -38,9 +38,11 @@ def add_jumps(fit: GrowingFit) -> None:
     # Many steps along one column are a wave, which later terms fit better.
     if len(unsure) <= _FEW_STEPS:
         size = fit.size
-        for step in fit.steps[:FEW_SIDES]:
-            fit.add_side(step)
+        # Branches come first, or smooth terms would piece a tree together.
+        roots = fit.steps[:FEW_SIDES]
         _add_branches(fit)
+        for step in roots:
+            fit.add_side(step)
         for rows in unsure if fit.size > size else ():
             fit.trusted[rows] = 0
     if len(fit.columns) <= _MAX_GATED_WIDTH:
@@ -92,6 +94,6 @@ def _add_gated(fit: GrowingFit, axes: list[Column]) -> None:
             if other is not column and (rank := fit.add_jump(column.levels, column.order, gate)):
                 fit.trusted[_next_to(column, rank)] = 0
                 step = fit.steps[-1]
-                fit.add_side(step)
                 if not other.discrete:
                     fit.add_jump(other.levels, other.order, 2 * step - 1)
+                fit.add_side(step)
