@@ -40,14 +40,11 @@ def answer_pairs(
     verdicts, hanging = _on_given_bases(pairs, bases, seed, last_look)
     if not last_look:
         return verdicts
-    final = {i: pairs[i] for i in range(len(pairs)) if i not in hanging}
-    for i, link in fast_links(final, verdicts):
+    to_beat = [0 if i in hanging else pvalue for i, (pvalue, _) in enumerate(verdicts)]
+    for i, link in fast_links(pairs, to_beat):
         verdicts[i] = _with_link(verdicts[i], link, bases[i], seed)
     for i in hanging:
-        # A misfit would pass for a wave, so links are sought once it is taken out.
-        verdicts[i], pair, basis = retest(pairs[i], bases[i], seed)
-        for _, link in fast_links({i: pair}, verdicts):
-            verdicts[i] = _with_link(verdicts[i], link, basis, seed)
+        verdicts[i] = _without_misfit(pairs[i], bases[i], seed)
     return [(pvalue + min(pvalue, OVERWHELMING) / 9, strength) for pvalue, strength in verdicts]
 
 
@@ -79,6 +76,14 @@ def _on_given_bases(
             else:
                 hanging.append(i)
     return list(zip(pvalues.tolist(), grid.strengths().tolist(), strict=True)), hanging
+
+
+def _without_misfit(pair: Pair, basis: Basis, seed: int) -> Verdict:
+    """A misfit would pass for a wave, so links are sought only once it is taken out."""
+    verdict, pair, basis = retest(pair, basis, seed)
+    for _, link in fast_links([pair], [verdict[0]]):
+        verdict = _with_link(verdict, link, basis, seed)
+    return verdict
 
 
 def _with_link(verdict: Verdict, link: Link, basis: Basis, seed: int) -> Verdict:

@@ -5,13 +5,12 @@ the wave, which is then tested as a variable of its own.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
-from akci.stats.answer import Verdict
 from akci.stats.features import LINE
 from akci.stats.grid import Pair
 from akci.stats.residuals import Block
@@ -50,18 +49,16 @@ class _Side(NamedTuple):
     other: Block
 
 
-def fast_links(
-    pairs: Mapping[int, Pair], verdicts: Sequence[Verdict]
-) -> Iterator[tuple[int, Link]]:
-    """The waves that promise a much lower p-value, for pairs by their places in `verdicts`."""
+def fast_links(pairs: Sequence[Pair], pvalues: Sequence[float]) -> Iterator[tuple[int, Link]]:
+    """The waves that promise a much lower p-value than a pair has, each with that pair's place."""
     by_cells = defaultdict(list)
-    for i, (x, y) in pairs.items():
-        for along, other in ((x, y), (y, x)) if verdicts[i][0] > _SETTLED else ():
+    for i, (x, y) in enumerate(pairs):
+        for along, other in ((x, y), (y, x)) if pvalues[i] > _SETTLED else ():
             if (column := along.column).n_levels >= _LEAST_LEVELS and not column.categorical:
                 cells = max(side_for(column.n_steps), _CELLS)
                 by_cells[cells].append(_Side(i, along, other))
     for cells, sides in by_cells.items():
-        yield from _links_on_grid(sides, cells, [verdicts[side.pair][0] for side in sides])
+        yield from _links_on_grid(sides, cells, [pvalues[side.pair] for side in sides])
 
 
 def _links_on_grid(

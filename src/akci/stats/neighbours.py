@@ -125,7 +125,8 @@ def _nearest_within(
     keys.sort()
     places = ((keys[..., :ranks] & (_STRETCH - 1)) + steps[0, :, None]) % length
     places += np.arange(0, stretches.size, length, dtype=np.int32)[:, None, None]
-    distances = keys.reshape(-1, length)[:, _NEAR].T.view(np.float32)
+    # A view would keep all the keys alive.
+    distances = keys.reshape(-1, length)[:, _NEAR].T.copy().view(np.float32)
     return stretches.astype(np.int32).take(places.reshape(-1, ranks).T), distances
 
 
