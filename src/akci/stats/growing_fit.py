@@ -12,10 +12,9 @@ from akci.stats.products import gram, inner, mix_in_place, remove
 
 # Terms are worth keeping if they explain this many standard deviations more than chance.
 KEEP = 2.0
-# Terms that come in large chunks need more, as one that passes by chance costs many rows.
-KEEP_MANY = 3.0
-# So many jumps may each get another smooth fit on one side.
-FEW_SIDES = 3
+# So many jumps may each get another smooth fit on one side. Its bar is high, as it would also take
+# a little of any smooth signal, at the cost of many rows.
+FEW_SIDES, _KEEP_SIDE = 3, 8.0
 # Residuals drift if their runs agree by this many standard deviations above chance.
 DRIFT = 3.0
 # Work grows with rows × terms², so more terms than this would make a hard table take hours.
@@ -131,7 +130,7 @@ class GrowingFit:
         """Give one side of a `step` a smooth fit of its own, as where two formulas take turns."""
         step = step * np.float32(self.n**0.5)
         for start, stop in pairwise((1, *self._rungs)):
-            self.offer(step * self.functions[start:stop], KEEP_MANY)
+            self.offer(step * self.functions[start:stop], _KEEP_SIDE)
 
     def _add(self, new: np.ndarray) -> None:
         """Take in orthonormal terms that lie in the spare room.

@@ -14,7 +14,7 @@ import numpy as np
 from akci.stats.basis import Basis, evaluate, smoothest_terms
 from akci.stats.curves import add_curves, summaries_of
 from akci.stats.cycles import add_cycles
-from akci.stats.growing_fit import DRIFT, KEEP_MANY, GrowingFit, Offer
+from akci.stats.growing_fit import DRIFT, GrowingFit, Offer
 from akci.stats.interactions import Support, joint_supports
 from akci.stats.jumps import add_joint_jumps, add_jumps
 from akci.stats.planes import NO_PLANES, Planes, add_planes, find_planes
@@ -29,6 +29,8 @@ _RIVAL_SHARE = 0.8
 _SOME_GROWTH, _MUCH_GROWTH = 1.1, 1.5
 # A stage that leaves more than this share of a residual's variance gained little.
 _SLOWING = 0.75
+# Products come in large chunks, and one that passes by chance costs many rows.
+_KEEP_PRODUCTS = 3.0
 
 
 class Stage(NamedTuple):
@@ -74,7 +76,7 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     for support in (joint := joint_supports(fit)):
         add_joint_jumps(fit, support)
         lines = [fit.columns[i].function(0) for i in support]
-        fit.offer(np.prod(lines, axis=0)[None], KEEP_MANY)
+        fit.offer(np.prod(lines, axis=0)[None], _KEEP_PRODUCTS)
     add_jumps(fit)
     # A wave along one column comes first, or planes would take it for many steps.
     wavy: list[Support] = [(i,) for i, z in enumerate(fit.columns) if fit.drift(z.order) > DRIFT]
@@ -141,7 +143,7 @@ def _climb(
     """Offer terms on each support in turn, in doubling chunks, and return those that paid."""
     costs = tuple(column.costs for column in fit.columns)
     # Among many supports some pass by chance, and each costs power.
-    keep = max(KEEP_MANY, np.log(len(supports) / 4 + 1))
+    keep = max(_KEEP_PRODUCTS, np.log(len(supports) / 4 + 1))
     queue = deque((support, 0, 14 if len(support) == 1 else 10) for support in supports)
     paid = set()
     while queue and fit.room:
