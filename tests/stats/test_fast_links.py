@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from akci import ci_test, discover
+from akci.stats import default
 from questions import holds_its_level, pvalues
 
 
@@ -55,11 +56,30 @@ def test_a_search_finds_that_the_date_drives_what_follows_the_week(rows_a_day):
     assert {*map(frozenset, graph.edges)} == {frozenset(["date", y]) for y in ("visits", "calls")}
 
 
-def test_what_a_grown_basis_took_out_does_not_come_back_as_a_wave():
-    def rings(rng, n, effect):
-        z = rng.normal(size=(n, 4))
-        signal = 1.4 * np.sin(4 * np.linalg.norm(z[:, :3], axis=1))
-        x, y = signal + 0.3 * rng.normal(size=(2, n))
+@pytest.mark.parametrize(
+    ("signal", "width"),
+    [
+        (lambda z: 0.7 * np.sin(8 * z).sum(axis=1), 4),
+        (lambda z: 2.8 * np.sin(5 * z).prod(axis=1), 3),
+    ],
+)
+def test_a_misfit_that_was_fitted_or_written_off_does_not_return_as_a_wave(
+    signal, width, monkeypatch
+):
+    def coarse(rng, n, effect):
+        z = rng.normal(size=(n, width))
+        x, y = signal(z) + 0.25 * rng.normal(size=(2, n))
         return x > 0, np.round(y), z
 
-    assert pvalues(rings, 1000, 8).min() > 1e-6
+    with_links = pvalues(coarse, 2000, 5)
+    monkeypatch.setattr(default, "fast_links", lambda *_: ())
+    assert (with_links > pvalues(coarse, 2000, 5) / 10).all()
+
+
+def test_a_wave_is_found_beside_a_jump_that_the_basis_has_to_grow_for():
+    def question(rng, n, effect):
+        x, noise, *z = rng.normal(size=(4, n))
+        jump = 2 * (z[0] > 0.3)
+        return x + jump, np.sin(9 * (x + jump)) + jump + 0.5 * noise, np.transpose(z)
+
+    assert (pvalues(question, 1000, 5) < 1e-6).all()

@@ -80,9 +80,12 @@ def _on_given_bases(
 
 def _without_misfit(pair: Pair, basis: Basis, seed: int) -> Verdict:
     """A misfit would pass for a wave, so links are sought only once it is taken out."""
-    verdict, pair, basis = retest(pair, basis, seed)
+    verdict, pair, grown = retest(pair, basis, seed)
+    # What growth could not fit has been written off, and a wave would bring it back.
+    if grown is not basis and witness_grid([pair]).strongest()[1][0] > CONVINCING:
+        return verdict
     for _, link in fast_links([pair], [verdict[0]]):
-        verdict = _with_link(verdict, link, basis, seed)
+        verdict = _with_link(verdict, link, grown, seed)
     return verdict
 
 
