@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-# A p-value and a strength.
-Verdict = tuple[float, float]
-
 
 @dataclass(frozen=True, slots=True)
 class CIResult:

@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from akci.stats.answer import CIResult, Verdict
+from akci.stats.answer import CIResult
 from akci.stats.basis import Basis
 from akci.stats.column import Column
 from akci.stats.fast_links import Link, fast_links
@@ -17,7 +17,7 @@ from akci.stats.grid import Pair, single_pvalues, witness_grid
 from akci.stats.groups import cauchy_combination, witness_groups
 from akci.stats.misfit import bias_in_spread, possible_bias
 from akci.stats.residuals import Block, derived_block
-from akci.stats.retest import CONVINCING, WORTH_CHECKING, retest
+from akci.stats.retest import CONVINCING, WORTH_CHECKING, Verdict, retest
 
 # An early look multiplies its p-value by the penalty, and settles a question if that is still
 # overwhelming. Ten looks thus use a tenth of the level below that point, and nothing above it.
@@ -40,9 +40,9 @@ def answer_pairs(
     verdicts, hanging = _on_given_bases(pairs, bases, seed, last_look)
     if not last_look:
         return verdicts
-    to_beat = [0 if i in hanging else pvalue for i, (pvalue, _) in enumerate(verdicts)]
-    for i, link in fast_links(pairs, to_beat):
-        verdicts[i] = _with_link(verdicts[i], link, bases[i], seed)
+    to_beat = np.array([0 if i in hanging else pvalue for i, (pvalue, _) in enumerate(verdicts)])
+    for link in fast_links(pairs, to_beat):
+        verdicts[link.pair] = _with_link(verdicts[link.pair], link, bases[link.pair], seed)
     for i in hanging:
         verdicts[i] = _without_misfit(pairs[i], bases[i], seed)
     return [(pvalue + min(pvalue, OVERWHELMING) / 9, strength) for pvalue, strength in verdicts]
@@ -80,11 +80,11 @@ def _on_given_bases(
 
 def _without_misfit(pair: Pair, basis: Basis, seed: int) -> Verdict:
     """A misfit would pass for a wave, so links are sought only once it is taken out."""
-    verdict, pair, grown = retest(pair, basis, seed)
+    verdict, pair, grown, unfitted = retest(pair, basis, seed)
     # What growth could not fit has been written off, and a wave would bring it back.
-    if grown is not basis and witness_grid([pair]).strongest()[1][0] > CONVINCING:
+    if unfitted:
         return verdict
-    for _, link in fast_links([pair], [verdict[0]]):
+    for link in fast_links([pair], np.array([verdict[0]])):
         verdict = _with_link(verdict, link, grown, seed)
     return verdict
 
@@ -93,7 +93,7 @@ def _with_link(verdict: Verdict, link: Link, basis: Basis, seed: int) -> Verdict
     """The verdict on the wave, if that is the clearer one once it has paid for being picked."""
     pair = _in_order(derived_block(link.wave, basis, seed), link.other)
     (found,), hanging = _on_given_bases([pair], [basis], seed, last_look=True)
-    pvalue, strength = retest(pair, basis, seed)[0] if hanging else found
+    pvalue, strength = retest(pair, basis, seed).verdict if hanging else found
     pvalue *= link.penalty
     return (pvalue, max(strength, verdict[1])) if pvalue < verdict[0] else verdict
 

@@ -36,6 +36,7 @@ _LEAST_BLUR = 2.0
 class Link(NamedTuple):
     """A `wave` of one variable of a pair, the `other`, and what pays for having picked the wave."""
 
+    pair: int
     wave: np.ndarray
     other: Block
     penalty: float
@@ -49,8 +50,8 @@ class _Side(NamedTuple):
     other: Block
 
 
-def fast_links(pairs: Sequence[Pair], pvalues: Sequence[float]) -> Iterator[tuple[int, Link]]:
-    """The waves that promise a much lower p-value than a pair has, each with that pair's place."""
+def fast_links(pairs: Sequence[Pair], pvalues: np.ndarray) -> Iterator[Link]:
+    """The waves that promise a pair a much lower p-value than it has."""
     by_cells = defaultdict(list)
     for i, (x, y) in enumerate(pairs):
         for along, other in ((x, y), (y, x)) if pvalues[i] > _SETTLED else ():
@@ -58,12 +59,10 @@ def fast_links(pairs: Sequence[Pair], pvalues: Sequence[float]) -> Iterator[tupl
                 cells = max(side_for(column.n_steps), _CELLS)
                 by_cells[cells].append(_Side(i, along, other))
     for cells, sides in by_cells.items():
-        yield from _links_on_grid(sides, cells, [pvalues[side.pair] for side in sides])
+        yield from _links_on_grid(sides, cells, pvalues[[side.pair for side in sides]])
 
 
-def _links_on_grid(
-    sides: list[_Side], cells: int, pvalues: list[float]
-) -> Iterator[tuple[int, Link]]:
+def _links_on_grid(sides: list[_Side], cells: int, pvalues: np.ndarray) -> Iterator[Link]:
     columns = {side.along.column for side in sides}
     places = {column: places_of(column, rows_to_search(column.n), cells) for column in columns}
     sums, squares = np.empty((len(sides), cells), np.float32), np.empty(len(sides))
@@ -82,4 +81,4 @@ def _links_on_grid(
         frequency, noise = best * RADIANS_A_CELL, along.features[LINE].dot(along.target)
         if frequency * abs(noise) / along.column.n > _LEAST_BLUR:
             angle = frequency * along.column.raw.astype(float) + np.angle(transforms[k, best])
-            yield i, Link(np.cos(angle), other, _PHASES * penalty)
+            yield Link(i, np.cos(angle), other, _PHASES * penalty)

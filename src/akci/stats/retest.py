@@ -1,9 +1,10 @@
 """A pair tested again, because its rejection could come from a misfit in both regressions."""
 
+from typing import NamedTuple
+
 import numpy as np
 from propcache.api import cached_property
 
-from akci.stats.answer import Verdict
 from akci.stats.basis import Basis
 from akci.stats.centring import (
     CHEAP_SHARE,
@@ -59,6 +60,21 @@ _BEYOND_NEIGHBOURS = 2
 _SMOOTH_PARTS = 50
 # Groups whose slopes differ are taken to differ as much again in their curves.
 _BEYOND_SLOPES = 2
+
+# A p-value and a strength.
+Verdict = tuple[float, float]
+
+
+class Retested(NamedTuple):
+    """A verdict, and the pair on the basis as far as it grew.
+
+    The pair is `unfitted` if growth left it a large witness, which the verdict may write off.
+    """
+
+    verdict: Verdict
+    pair: Pair
+    basis: Basis
+    unfitted: bool = False
 
 
 class _Look:
@@ -129,10 +145,10 @@ class _Look:
         return float(pvalues[0]), float(self.grid.strengths()[0])
 
 
-def retest(pair: Pair, basis: Basis, seed: int) -> tuple[Verdict, Pair, Basis]:
-    """The verdict once the misfit is taken out, and the pair on the basis as far as it grew."""
+def retest(pair: Pair, basis: Basis, seed: int) -> Retested:
+    """Test the pair again, once the misfit is taken out."""
     if verdict := _in_cells(pair, basis, seed):
-        return verdict, pair, basis
+        return Retested(verdict, pair, basis)
     look, neighbours = _Look(pair, basis, seed), basis.layout.neighbours()
     found = look.groupings
     # Many combinations cost most of the rows, for an interaction that a few terms might fit.
@@ -140,7 +156,8 @@ def retest(pair: Pair, basis: Basis, seed: int) -> tuple[Verdict, Pair, Basis]:
     verdict = _in_groups(look, cheap, neighbours, finest=cheap == found)
     if not (verdict := verdict or look.beyond_doubt(neighbours, CONVINCING)):
         verdict, look = _on_grown_basis(look, neighbours)
-    return verdict, look.pair, look.basis
+    unfitted = look.basis is not basis and look.score > CONVINCING
+    return Retested(verdict, look.pair, look.basis, unfitted)
 
 
 def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
