@@ -20,7 +20,7 @@ LAYERS = [
     {"stats", "tables", "graphs", "simulation"},
     {"cache"},
     {"samples"},
-    {"pairing"},
+    {"pairing", "sufficiency"},
     {"looks"},
     {"oracle"},
     {"search"},

@@ -144,6 +144,13 @@ def test_too_few_complete_rows_never_pass_as_independence(frame):
     assert oracle.test_pairs([(0, 2)], []) == [None]
 
 
+def test_rare_events_that_go_missing_by_chance_are_still_tested():
+    rng = np.random.default_rng(0)
+    table = 1.0 * (rng.random((300, 400)) < rng.choice([0.005, 0.02, 0.1], 400))
+    table[rng.random(table.shape) < 0.5] = np.nan
+    assert None not in Oracle(table).test_pairs([(i, i + 1) for i in range(0, 400, 2)], [])
+
+
 @pytest.mark.parametrize("variant", ["default", "paper"])
 def test_a_constant_is_independent_of_everything(frame, variant):
     assert ci_test(np.full(60, 0.1), frame.age[:60], frame.dose[:60], variant=variant).pvalue == 1

@@ -15,7 +15,8 @@ from causallearn.utils.cit import CIT_Base, register_ci_test
 
 from akci.errors import InputError, TooFewRowsError
 from akci.graphs.marks import as_graph
-from akci.oracle import MIN_ROWS, Oracle
+from akci.oracle import Oracle
+from akci.sufficiency import MIN_ROWS
 from akci.tables.table import as_table
 from akci_adapters._lookahead import Lookahead
 

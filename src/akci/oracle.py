@@ -23,11 +23,11 @@ from akci.stats.paper.encoding import paper_test_on_columns
 from akci.stats.regression import regress
 from akci.stats.residuals import residual_blocks
 from akci.stats.stack import Stack
+from akci.sufficiency import Sufficiency
 from akci.tables.table import MAX_LEVELS, Table, as_table
 from akci.tables.variables import join_variables
 
 DEFAULT_CACHE_BYTES = 1280 * 2**20
-MIN_ROWS = 20
 # Sets are answered together up to this many, and until their bases have this many rows in all.
 _SETS_AT_ONCE = 32
 _ROWS_AT_ONCE = 100_000
@@ -91,11 +91,7 @@ class Oracle:
                 raise InputError(f"column {name!r} is in both {where}; take it out of one")
         (answer,) = self._answer([(min(xs, ys), max(xs, ys), zs)], screen=False)
         if answer is None:
-            names = ", ".join(repr(self.table.names[i]) for i in xs + ys + zs)
-            raise TooFewRowsError(
-                f"too few rows: {len(self._sample(xs + ys + zs).rows)} are complete for {names}, "
-                f"and this question needs {self._rows_needed(zs)}; add rows, or condition on less"
-            )
+            raise TooFewRowsError(f"too few rows: {self._shortage(xs, ys, zs)}")
         return answer
 
     def test_pairs(
@@ -168,7 +164,7 @@ class Oracle:
         sample = self._sample((position, *zs))
         residuals = np.full(self.table.n_rows, np.nan)
         n = len(sample.rows)
-        if n >= self._rows_needed(zs) and all(map(self._is_testable, (position, *zs))):
+        if n >= self._needs.rows_needed(zs) and all(map(self._is_testable, (position, *zs))):
             with one_thread():
                 stack = Stack([sample.basis(zs, n)])
                 block = residual_blocks([sample.column(position, n)], stack, quick=True)[0][0]
@@ -216,18 +212,25 @@ class Oracle:
         return {position for position, has_gaps in enumerate(self.table.has_gaps) if has_gaps}
 
     @cached_property
-    def _levels(self) -> list[int]:
-        """The levels of each category. A numeric column counts as having two."""
-        return [
-            int(np.nanmax(values, initial=0)) + 1 if categorical else 2
-            for values, categorical in zip(self.table.values, self.table.categorical, strict=True)
-        ]
+    def _needs(self) -> Sufficiency:
+        return Sufficiency(self.table)
 
     def _is_testable(self, position: int) -> bool:
-        return self._levels[position] <= MAX_LEVELS
+        return self._needs.levels[position] <= MAX_LEVELS
 
-    def _rows_needed(self, given: Positions) -> int:
-        return MIN_ROWS + 2 * sum(self._levels[z] - 1 for z in given)
+    def _shortage(self, xs: Positions, ys: Positions, zs: Positions) -> str:
+        used, names = xs + ys + zs, self.table.names
+        if flattened := self._needs.flattened((xs, ys), self._gaps(used)):
+            flat, gappy = (repr(names[i]) for i in flattened)
+            return (
+                f"{flat} hardly varies where {gappy} has a value; "
+                f"fill in {gappy} where it does not apply, or leave it out"
+            )
+        return (
+            f"{len(self._sample(used).rows)} are complete for "
+            f"{', '.join(repr(names[i]) for i in used)}, and this question needs "
+            f"{self._needs.rows_needed(zs)}; add rows, or condition on less"
+        )
 
     def _answer(self, questions: Sequence[Question], screen: bool) -> list[CIResult | None]:
         screen = screen and bool(self._gappy)
@@ -250,11 +253,12 @@ class Oracle:
         settings: dict[tuple[Positions, Positions], list[Question]] = defaultdict(list)
         for question in questions:
             gaps = self._gaps(chain(*question)) if self._gappy else ()
-            settings[gaps, question[2]].append(question)
+            if not (gaps and self._needs.flattened(question[:2], gaps)):
+                settings[gaps, question[2]].append(question)
         whole = self._sample(())
         rows_of: dict[Question, int] = {}
         for (gaps, given), batch in settings.items():
-            if (n := whole.count_complete(gaps)) >= self._rows_needed(given):
+            if (n := whole.count_complete(gaps)) >= self._needs.rows_needed(given):
                 rows_of |= dict.fromkeys(batch, n)
         if self._paper is not None:
             return {q: self._paper_test(self._paper, *q) for q in rows_of}
@@ -284,7 +288,7 @@ class Oracle:
         for position in sorted(positions):
             if not self._is_testable(position):
                 raise InputError(
-                    f"column {self.table.names[position]!r} has {self._levels[position]:,} "
+                    f"column {self.table.names[position]!r} has {self._needs.levels[position]:,} "
                     f"categories, and the limit is {MAX_LEVELS}; merge its levels or drop it"
                 )
 

@@ -122,6 +122,24 @@ def test_too_few_rows_never_remove_an_edge(table, algorithm):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("strays", [0, 3])
+def test_a_follow_up_question_removes_no_edge_of_the_one_that_leads_to_it(algorithm, strays):
+    rng = np.random.default_rng(0)
+    smoker, cigarettes = rng.random(500) < 0.4, rng.poisson(12, 500)
+    asked = smoker | ((~smoker).cumsum() <= strays)
+    survey = {
+        "smoker": smoker,
+        "cigarettes": np.where(asked, cigarettes, np.nan),
+        "cough": 0.3 * cigarettes * smoker + rng.normal(size=500),
+    }
+    result = discover(survey, algorithm=algorithm)
+    assert result.evidence("smoker", "cough").adjacent
+    assert any("too few" in note for note in result.notes)
+    with pytest.raises(TooFewRowsError, match="'smoker' hardly varies where 'cigarettes' has"):
+        Oracle(survey)("cough", "smoker", "cigarettes")
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("n_present", [4, 24])
 def test_a_column_that_can_hardly_be_tested_is_set_aside_and_no_hub(table, algorithm, n_present):
     table.loc[:9, ["a", "b", "c"]] = np.nan

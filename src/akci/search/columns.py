@@ -5,8 +5,8 @@ from collections.abc import Collection, Hashable
 
 import numpy as np
 
-from akci.oracle import MIN_ROWS
 from akci.search.tester import content_key
+from akci.sufficiency import MIN_ROWS
 from akci.tables.screening import Screening, screen
 from akci.tables.table import Table
 

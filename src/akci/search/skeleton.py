@@ -11,6 +11,7 @@ from akci.errors import InputError, TooFewRowsError
 from akci.search.foreign import Given, Pair
 from akci.search.inquiry import Inquiry
 from akci.search.knowledge import Constraints
+from akci.sufficiency import MIN_ROWS
 
 # Roughly an hour of our own test on a few thousand rows.
 MAX_QUESTIONS = 5_000_000
@@ -26,7 +27,10 @@ def find_skeleton(inquiry: Inquiry, known: Constraints, hidden_causes: bool) -> 
     pairs = pairs_in(adjacent & ~decided)
     inquiry.sweep("depth 0", {(): pairs})
     if pairs and not inquiry.weakest:
-        raise TooFewRowsError("no two columns have enough complete rows to be tested; add rows")
+        raise TooFewRowsError(
+            f"no two columns have enough complete rows to be tested; they need {MIN_ROWS}, "
+            "on which both vary"
+        )
 
     def pools(pairs: list[Pair]) -> Pools:
         if hidden_causes:
