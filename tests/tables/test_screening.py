@@ -59,6 +59,8 @@ def test_useless_columns_are_set_aside(name, column, word):
         ("born", START + pd.to_timedelta(SHUFFLE, unit="D")),
         ("noisy_twin", X + NOISE / 20),
         ("square", X**2),
+        ("band", X // 5),
+        ("noisy_growth", np.exp(X / 8 + NOISE / 100)),
     ],
 )
 def test_real_variables_stay(name, column):
@@ -72,6 +74,9 @@ def test_real_variables_stay(name, column):
         (X, 1e9 - 3 * X),
         (X, X * 1e-200),
         (X, X.astype(np.float32)),
+        (X, np.exp(X / 4)),
+        (np.exp(X / 4), (-X / 4).round(2)),
+        (X, np.where(LEVEL == 0, np.nan, 1 / (X + 20))),
         (X.round(1), (X.round(1) * 1.8 + 32).round(1)),
         (X, np.where(LEVEL == 0, np.nan, 2 * X)),
         (np.array(list("abcd"))[LEVEL], np.array(list("zxwy"))[LEVEL]),
@@ -95,6 +100,10 @@ def test_a_kept_counter_stays_in_every_table_made_from_it_but_a_constant_does_no
 
 def test_every_copy_points_at_the_column_that_stays():
     assert screened(x_2=2 * X, x_3=-X, x=X)[1] == {"x_2": "x", "x_3": "x"}
+
+
+def test_two_running_totals_are_no_copies():
+    assert screened(a=np.cumsum(X**2), b=np.cumsum(NOISE**2))[0] == {}
 
 
 def test_a_shared_outlier_is_not_a_copy():

@@ -1,7 +1,8 @@
-"""Columns that repeat another column: exactly, in another unit, or with other labels."""
+"""Columns that repeat another column: exactly, on another scale, or with other labels."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from akci.tables.table import MAX_LEVELS, Table, first_appearance_codes
 _NEAR_CORRELATION = 0.999
 _BLOCK_CELLS = 1_000_000
 _HEAD_ROWS = 1_000
+# With so many values, and no coarser than this, a column in another's order holds all that it does.
+_MANY_VALUES, _COARSEST = 30, 0.2
 
 
 class Match(NamedTuple):
@@ -24,8 +27,11 @@ def find_copies(table: Table, positions: list[int]) -> Iterator[Match]:
     """Match each column with one that is earlier in `positions` and is not a copy itself."""
     if len(positions) < 2:
         return
-    correlated = np.abs(_correlations(table, positions)) > _NEAR_CORRELATION
-    suspects = np.tril(correlated | _same_pattern(table, positions), -1)
+    correlated, in_step = (
+        np.abs(_correlations(each, positions)) > _NEAR_CORRELATION
+        for each in (table, _ranks(table))
+    )
+    suspects = np.tril(correlated | in_step | _same_pattern(table, positions), -1)
     for row in np.flatnonzero(suspects.any(axis=1)):
         copy, near = positions[row], None
         for column in np.flatnonzero(suspects[row]):
@@ -41,6 +47,12 @@ def find_copies(table: Table, positions: list[int]) -> Iterator[Match]:
                 yield near
 
 
+def _ranks(table: Table) -> Table:
+    """The first rows, with their ranks in place of their values."""
+    head = table.values[:, :_HEAD_ROWS]
+    return replace(table, values=np.where(np.isnan(head), np.nan, head.argsort().argsort()))
+
+
 def _correlations(table: Table, positions: list[int]) -> np.ndarray:
     """Pearson's correlation of each pair, on the rows where both have a value."""
     low = np.fmin.reduce(table.values, axis=1)[positions, None]
@@ -50,7 +62,7 @@ def _correlations(table: Table, positions: list[int]) -> np.ndarray:
     for start in range(0, table.n_rows, step):
         block = table.values[positions, start : start + step]
         block -= low
-        block /= high - low
+        block /= np.where(high > low, high - low, 1)
         missing = np.isnan(block)
         block[missing] = 0
         # One row of ones stands for every column when nothing is missing.
@@ -87,7 +99,8 @@ def _relation(table: Table, copy: int, original: int) -> str | None:
     x, y = x[shared], y[shared]
     if np.array_equal(x, y):
         return "a copy"
-    if not (table.categorical[copy] or table.categorical[original]) and _is_rescaled(x, y):
+    ordered = not (table.categorical[copy] or table.categorical[original])
+    if ordered and (_is_rescaled(x, y) or _is_monotone(x, y)):
         return "a rescaled copy"
     codes = first_appearance_codes(x)
     few_levels = codes.max() < min(MAX_LEVELS, len(codes) / 4)
@@ -109,6 +122,17 @@ def _is_rescaled(x: np.ndarray, y: np.ndarray) -> bool:
     # Rounding excuses only an error that is small beside the bulk, whatever the outliers are.
     deviations = np.abs(y - np.median(y))
     return bool(deviations.any() and error <= 0.1 * np.median(deviations[deviations > 0]))
+
+
+def _is_monotone(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether y always rises with x, or always falls, as its logarithm or its inverse does."""
+    # Any two running totals are in the same order, that of the rows.
+    if any((np.diff(sign * x) >= 0).all() for sign in (1, -1)):
+        return False
+    fewer, more = sorted(len(np.unique(values)) for values in (x, y))
+    return fewer >= max(_MANY_VALUES, _COARSEST * more) and any(
+        (np.diff(image[np.lexsort((image, x))]) >= 0).all() for image in (y, -y)
+    )
 
 
 def _rounding(values: np.ndarray) -> float:
