@@ -54,6 +54,11 @@ SAVED = {
     "empty rows": "\n" + CSV.replace("\n", "\n\n,,\n  \n"),
     "comments": "# made by, or for, us\n" + CSV.replace("\n-3.0", "\n# second batch\n-3.0"),
     "total and footnote": CSV + "Total,,46034\n\nSource: our own records\n",
+    "two summaries": CSV + "Mean,,7672\nSD,,18290\n",
+    "total in the second column": CSV + ",Summe,46034\n",
+    "ruled lines": f"{HEADER}\n---,---,---\n{BODY}",
+    "a row that is commented out": CSV.replace("\n-3.0", "\n# 7,south,1\n-3.0"),
+    "survey questions below the header": f"{HEADER}\nHow much?,Where?,How many?\nQ1,Q2,Q3\n{BODY}",
     "saved index": CLEAN.to_csv(),
     "index saved twice": CLEAN.rename_axis("Unnamed: 0").to_csv(),
     "R row names": CLEAN.to_csv(sep=" ", index_label=False, na_rep="NA"),
@@ -132,8 +137,22 @@ def test_picking_dropping_and_marking(tmp_path):
     assert (table.names, table.categorical) == (("count", "dose"), (True, True))
 
 
-def test_an_ambiguous_mark_is_asked_about(tmp_path):
-    content = "a;b\n1.250;1\n999;5\n2.500;2\n"
+@pytest.mark.parametrize("label", ["---", "# 12"])
+def test_a_label_that_looks_like_an_aside_keeps_its_row(tmp_path, label):
+    frame = read(tmp_path, f"# of site,b\nMain,1\n{label},2\nMain,3\n")
+    assert frame.to_dict("list") == {"# of site": ["Main", label, "Main"], "b": [1, 2, 3]}
+
+
+def test_marked_codes_stay_apart_though_they_are_equal_as_numbers(tmp_path):
+    content = "code,region\n250.1,1\n250.10,2\n01,1\n1,2\n"
+    frame = read(tmp_path, content, categorical=["code", "region"])
+    assert frame.to_dict("list") == {"code": ["250.1", "250.10", "01", "1"], "region": [1, 2, 1, 2]}
+
+
+@pytest.mark.parametrize(("separator", "unit"), [(";", ""), ("\t", ""), (";", " €")])
+def test_an_ambiguous_mark_is_asked_about(tmp_path, separator, unit):
+    content = "a;b\n" + "1.250;1\n999;5\n2.500;2\n".replace(";", f"{unit};")
+    content = content.replace(";", separator)
     with pytest.raises(InputError, match="'a'.*'1.250'.*--decimal"):
         read(tmp_path, content)
     assert read(tmp_path, content, decimal=",")["a"].tolist() == [1250, 999, 2500]

@@ -33,6 +33,13 @@ SECONDS = [DAY, NAN, 0, 13 * DAY]
         ([" 1.5", "*", "-2e3", "n/a"], [1.5, NAN, -2000, NAN]),
         (["1,5", "2", "1.000,25", ""], [1.5, 2, 1000.25, NAN]),
         (["$1,200", "$5", "($3.50)", "-"], [1200, 5, -3.5, NAN]),
+        (["$1,200", "$5", "$(3.50)", "---"], [1200, 5, -3.5, NAN]),
+        (["CHF 1'200", "CHF 5", "-CHF 3.50", ""], [1200, 5, -3.5, NAN]),
+        (["12%", "0", "30%", "45%"], [12, 0, 30, 45]),
+        ([1.125, 2.375, 2, "1,5"], [1.125, 2.375, 2, 1.5]),
+        (["12:01 AM", "1:00:30 am", None, "12:00 PM"], [60, 3630, NAN, DAY / 2]),
+        (["1970-01-02 12:00 AM", "", "1970-01-01 12:00 AM", "1970-01-14 12:00 AM"], SECONDS),
+        (["31.12.99", "", "01.01.00", "14.01.00"], np.add([-DAY, NAN, 0, 13 * DAY], 10_957 * DAY)),
         (["12 kg", "−3 kg", "４ kg", "?"], [12, -3, 4, NAN]),
         (pd.to_datetime(DATES), SECONDS),
         (pd.to_datetime(DATES, utc=True).tz_convert("Asia/Tokyo"), SECONDS),
@@ -64,6 +71,7 @@ def test_ordered_columns_keep_their_values(column, expected):
         pd.array([True, None, False, True], dtype="boolean"),
         pd.array(["z", None, "a", "z"], dtype="string"),
         pd.Categorical([9, None, 1, 9], categories=[1, 5, 9]),
+        ["1A", None, "1", "1A"],
         ["4 or more", None, "2", "4 or more"],
     ],
 )
@@ -124,6 +132,9 @@ def test_taking_rows_recodes_categories():
         ({"a": [0, 1, 0, "oops", 1]}, "row 3 has 'oops'"),
         ({"a": ["2024-01-05", "2024-01-06", "soon"]}, "holds dates, but row 2 has 'soon'"),
         ({"a": ["01/02/2024", "03/04/2024"]}, "day or the month"),
+        ({"a": ["14.01.65", "20.03.85"]}, "'a'.*'14.01.65'.*two centuries"),
+        ({"a": ["59:30", "1:00:30"]}, "'a'.*'59:30'.*hours or with minutes"),
+        ({"a": ["950", *(f"{i}.2k" for i in range(20))]}, "'a'.*'950' lacks the 'k'"),
     ],
 )
 def test_bad_tables_name_the_cause(data, message):

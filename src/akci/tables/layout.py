@@ -6,15 +6,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from akci.tables.text import MISSING, number_pattern, tidy
+from akci.tables.text import CURRENCIES, MISSING, number_pattern, tidy
 
 # In order of preference. A space stands for any run of spaces and tabs.
 SEPARATORS = ("\t", ";", ",", "|", " ")
 
 _WITH_POINT = re.compile(number_pattern("."))
 _WITH_COMMA = re.compile(number_pattern(","))
-_MEASUREMENT = re.compile(r"[-+($€£¥]*[.,]?\d[-+\d.,:/' eETZ]*[%)]?")
+_MEASUREMENT = re.compile(rf"[-+({CURRENCIES}]*[.,]?\d[-+\d.,:/' eETZ]*[%){CURRENCIES}]?")
+_AROUND_NUMBER = f" \t\xa0%{CURRENCIES}"
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
+# Survey tools write each question's text and its internal name below the header.
+_MOST_SUBHEADS = 2
 
 Row = list[str]
 
@@ -50,16 +53,15 @@ def find_separator(lines: list[str]) -> str:
 def find_decimal(rows: list[Row], separator: str) -> str | None:
     """The file's decimal mark, or None if it has numbers such as 1,234 and nothing to settle it."""
     votes: Counter[tuple[bool, bool]] = Counter()
-    marks = set()
-    for cell in (cell.strip() for row in rows for cell in row):
+    unsettled = False
+    for cell in (cell.strip(_AROUND_NUMBER) for row in rows for cell in row):
         if "." in cell or "," in cell:
             readings = bool(_WITH_POINT.fullmatch(cell)), bool(_WITH_COMMA.fullmatch(cell))
             votes[readings] += 1
-            if all(readings):
-                marks.add("," if "," in cell else ".")
+            # Decimals seldom end in 0, and a file with semicolons seldom has decimal points.
+            unsettled |= all(readings) and ("," in cell or separator == ";" or cell[-1] == "0")
     if votes[True, False] or votes[False, True]:
         return "." if votes[True, False] >= votes[False, True] else ","
-    unsettled = "," in marks or (separator == ";" and marks)
     return None if unsettled and separator != "," else "."
 
 
@@ -67,7 +69,7 @@ def find_header(rows: list[Row]) -> tuple[int | None, int]:
     """The positions of the header, if there is one, and of the first row that may hold data.
 
     Above the first row of numbers, the header is the row with the most names. That passes over
-    titles, comments and group headings above it, and a row of units below it is skipped.
+    titles, comments and group headings above it, and rows of units below it are skipped.
     """
     cells = {k: [tidy(cell) for cell in row] for k, row in enumerate(rows)}
     cells = {k: row for k, row in cells.items() if any(row)}
@@ -105,7 +107,10 @@ def find_header(rows: list[Row]) -> tuple[int | None, int]:
         return not _is_comment(row), n_names, len(row) <= longest, -n_gaps_below, -k
 
     header = max(candidates, key=rank)
-    return header, header + 1 + _is_units(cells.get(header + 1, []), numeric)
+    start = header + 1
+    while start <= header + _MOST_SUBHEADS and _is_units(cells.get(start, []), numeric):
+        start += 1
+    return header, start
 
 
 def _numeric_columns(rows: list[Row]) -> list[int]:

@@ -16,6 +16,7 @@ from pathlib import Path
 import pandas as pd
 
 from akci.errors import InputError
+from akci.tables.asides import without_asides
 from akci.tables.layout import Row, find_decimal, find_header, find_separator, split_lines
 from akci.tables.table import (
     MAX_COLUMNS,
@@ -32,10 +33,8 @@ MAX_FILE_BYTES = 8 * 2**30
 _HEAD_LINES = 200
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
-_RULE = re.compile(r"[-=_+| :]*(---|===)[-=_+| :]*|```\w*")
 # In a single letter, or a genotype such as Aa or AaBb, case carries meaning.
 _CODE = re.compile(r".|(?:(.)[/|]?\1)+", re.IGNORECASE)
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 @dataclass
@@ -70,6 +69,7 @@ def read_table(
     `frame.attrs["dropped"]` names the columns that `columns` or `drop` left out.
     """
     path = Path(path)
+    categorical = [categorical] if isinstance(categorical, str) else list(categorical or ())
     if decimal not in (None, ".", ","):
         raise InputError(f"the decimal mark is '.' or ',', not {decimal!r}")
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
@@ -84,7 +84,7 @@ def read_table(
         elif path.suffix.lower() in _WORKBOOKS:
             found = _read_workbook(path, sheet, header_line)
         else:
-            found = _read_text(path, encoding, header_line, separator, decimal)
+            found = _read_text(path, encoding, header_line, separator, decimal, categorical)
         frame = _name_columns(found)
         names = tuple(frame.columns)
         picked = range(len(names)) if columns is None else find_names(columns, names)
@@ -145,12 +145,17 @@ def _read_workbook(path: Path, sheet: str | None, header_line: int | None) -> _S
     header, start = _locate(head, header_line, notes)
     cells = grid.iloc[start:]
     texts = [cell for cell in cells.head(_HEAD_LINES).to_numpy().flat if isinstance(cell, str)]
-    cells = _without_asides(cells.mask(cells.isin(MISSING)), notes)
+    cells = without_asides(cells.mask(cells.isin(MISSING)), notes)
     return _Sheet(cells, header, find_decimal([texts], "\t"), notes)
 
 
 def _read_text(
-    path: Path, encoding: str, header_line: int | None, separator: str | None, decimal: str | None
+    path: Path,
+    encoding: str,
+    header_line: int | None,
+    separator: str | None,
+    decimal: str | None,
+    codes: list[str],
 ) -> _Sheet:
     content = path.read_bytes()
 
@@ -171,12 +176,16 @@ def _read_text(
         header, start = _locate(head, header_line, notes)
         if header and header[0].strip() == "#" and separator == " ":
             header = header[1:]
-        elif header and header[0].startswith("# "):
+        elif header and re.match("# (?!of )", header[0]):
             header = [header[0][2:], *header[1:]]
         width = max(map(len, [header or [], *head[start:]]))
         if width > MAX_COLUMNS + 1:
             check_size(1, width)
         decimal = decimal or find_decimal(head[start:], separator)
+        names = map(_name, header) if header else (f"X{j + 1}" for j in range(width))
+        # R's row names put the cells one place to the right of their header.
+        shift = width > len(header or head[start])
+        as_text = {k: str for j, name in enumerate(names) if name in codes for k in (j, j + shift)}
         body = lines()
         for _ in islice(split_lines(body, separator), start):
             pass
@@ -185,7 +194,7 @@ def _read_text(
             sep=r"\s+" if separator == " " else separator,
             names=range(width),
             nrows=MAX_ROWS + 1,
-            dtype=None if decimal else str,
+            dtype=as_text if decimal else str,
             decimal=decimal or ".",
             na_values=MISSING,
             keep_default_na=False,
@@ -194,7 +203,7 @@ def _read_text(
             low_memory=False,
         )
         cells.index = pd.RangeIndex(start + 1, start + 1 + len(cells), name="line")
-        cells = _without_asides(cells, notes)
+        cells = without_asides(cells, notes)
         if cells.iloc[:, -1].hasnans:
             _check_widths(split_lines(lines(), separator), cells.index, separator)
     except UnicodeError:
@@ -233,27 +242,6 @@ def _locate(head: list[Row], header_line: int | None, notes: list[str]) -> tuple
     return None if header is None else head[header], start
 
 
-def _without_asides(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Drop empty rows, comments and ruled lines, and totals and footnotes at the end."""
-    present = cells.notna()
-    n_filled = present.sum(axis=1)
-    keep = n_filled > 0
-    first = cells.iloc[:, int(present.any().argmax())]
-    if first.dtype.kind == "O":
-        labels = first[keep].astype("string").str.strip().fillna("")
-        comment = labels.str.startswith("# ") | (labels.str.startswith("#") & (n_filled[keep] == 1))
-        blank = (labels == "") & first[keep].notna() & (n_filled[keep] == 1)
-        keep[labels.index[comment | blank | labels.str.fullmatch(_RULE.pattern)]] = False
-        for line in labels.index[:-6:-1]:
-            label = labels[line]
-            footnote = n_filled[line] == 1 and n_filled.median() > 1 and " " in label
-            is_last = keep[line] and not keep.loc[line + 1 :].any()
-            if is_last and (footnote or _SUMMARY.fullmatch(label)) and (labels == label).sum() == 1:
-                keep[line] = False
-                notes.append(f"Skipped as a total or footnote: line {line}, {label[:40]!r}.")
-    return cells if keep.all() else cells[keep]
-
-
 def _check_widths(rows: Iterable[Row], lines: pd.Index, separator: str) -> None:
     """A row that lacks a cell would put its later values under the wrong names."""
     widths = pd.Series(map(len, rows)).reindex(lines - 1).set_axis(lines).dropna()
@@ -279,7 +267,7 @@ def _name_columns(sheet: _Sheet) -> pd.DataFrame:
     if sheet.header is None:
         return cells.iloc[:, used].set_axis([f"X{k + 1}" for k in range(len(used))], axis=1)
 
-    names = [" ".join(unicodedata.normalize("NFC", name).split()) for name in sheet.header]
+    names = list(map(_name, sheet.header))
     if len(names) == used[-1] and cells.iloc[:, 0].is_unique and 2 * n_present[-1] > len(cells):
         names.insert(0, "")  # R writes no header cell above its row names
     if used[-1] >= len(names):
@@ -299,6 +287,10 @@ def _name_columns(sheet: _Sheet) -> pd.DataFrame:
     return cells.iloc[:, list(kept)].set_axis(list(kept.values()), axis=1)
 
 
+def _name(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", cell).split())
+
+
 def _is_index(column: pd.Series) -> bool:
     numbers = pd.to_numeric(column, errors="coerce")
     return bool(column.is_unique if numbers.hasnans else (numbers.round() == numbers).all())
@@ -307,11 +299,17 @@ def _is_index(column: pd.Series) -> bool:
 def _typed(column: pd.Series, marked: bool, decimal: str | None, notes: list[str]) -> pd.Series:
     column = column.infer_objects()
     if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
-        parsed = None if marked else parse_text(column, decimal)
+        parsed = _as_codes(column) if marked else parse_text(column, decimal)
         column = _clean_labels(column, notes) if parsed is None else parsed
     if column.dtype.kind == "f":
         check_finite(column.to_numpy(float, na_value=0)[None], (column.name,), column.index)
     return column.astype(pd.CategoricalDtype(ordered=False)) if marked else column
+
+
+def _as_codes(column: pd.Series) -> pd.Series | None:
+    """The column as numbers, unless that would lose or merge labels, such as 250.1 and 250.10."""
+    numbers = pd.to_numeric(column, errors="coerce")
+    return numbers if numbers.nunique() == column.nunique() else None
 
 
 def _clean_labels(column: pd.Series, notes: list[str]) -> pd.Series:

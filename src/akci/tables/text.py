@@ -20,6 +20,7 @@ MISSING = ("", "*", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", 
 _NO_VALUE = {word.lower() for word in MISSING} | {
     "-",
     "--",
+    "---",
     "none",
     "missing",
     "nat",
@@ -27,10 +28,16 @@ _NO_VALUE = {word.lower() for word in MISSING} | {
     "\\n",
 }
 
-_UNIT = r"(?:%|°? ?[^\W\d_]{1,5}(?:/[^\W\d_]{1,5})?[23]?|[$€£¥])"
-_WITH_UNIT = re.compile(rf"(?:([$€£¥]) ?)?([-+]?[0-9][0-9.,' ]*?) ?({_UNIT})?")
+CURRENCIES = "$€£¥₹₩₽₺₪"
+_MONEY = rf"(?:(?:R|US|[ACS]|HK|NZ)\$|[{CURRENCIES}]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK)"
+_UNIT = rf"(?:%|°? ?[^\W\d_]{{1,5}}(?:/[^\W\d_]{{1,5}})?[23]?|[{CURRENCIES}])"
+_WITH_UNIT = re.compile(rf"(?:({_MONEY}) ?)?([-+]?[0-9][0-9.,' ]*?) ?({_UNIT})?")
 _DATE = r"\d{4}[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d\d|[A-Za-z]{3,9} \d\d?,? \d{4}"  # noqa: E501
 _DURATION = r"(?:-?\d+ days?,? \+?)?\d+:\d\d(?::\d\d(?:\.\d+)?)?"
+_TWELVE_HOURS = r"(?:0?[1-9]|1[0-2]):\d\d(?::\d\d)? ?[AaPp][Mm]"
+_TWO_DIGIT_YEAR = r"\d\d?[-/. ]\w+[-/. ]\d\d(?!\d)"
+# Years of two digits are put within 100 years. Dates this far apart lie near both ends of those.
+_ACROSS_CENTURIES = pd.Timedelta(days=60 * 365)
 _FEW_LEVELS = 10
 
 
@@ -85,6 +92,9 @@ def parse_text(column: pd.Series, decimal: str | None) -> pd.Series | None:
 
 
 def _spell(value: object) -> str:
+    if isinstance(value, float):
+        # With no point, a real number among text means the same under either decimal mark.
+        return re.sub(r"\.(\d+)$", lambda found: f"{found[1]}e-{len(found[1])}", str(value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
@@ -132,14 +142,24 @@ def _without_notation(words: pd.Series) -> pd.Series:
     """Undo accountants' negatives, (5) and 5-, and drop a unit that most of the cells share."""
     words = words.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
     words = words.str.replace(r"^([0-9.,]+)-$", r"-\1", regex=True)
-    words = words.str.replace(r"^-([$€£¥])", r"\1-", regex=True)
-    parts = (
-        words[words.str.match(r"[-+0-9$€£¥]")].astype(object).str.extract(f"^{_WITH_UNIT.pattern}$")
-    )
+    words = words.str.replace(rf"^({_MONEY}) *\((.+)\)$", r"\1-\2", regex=True)
+    words = words.str.replace(rf"^-({_MONEY}) ?", r"\1-", regex=True)
+    amounts = words[words.str.match(f"[-+0-9]|{_MONEY}")]
+    parts = amounts.astype(object).str.extract(f"^{_WITH_UNIT.pattern}$")
     units = parts[0].where(parts[0].notna(), parts[2]).dropna()
     shares = units.value_counts()
     if len(shares) and shares.iloc[0] > max(1, len(words) / 2):
-        shared = units.index[units == shares.index[0]]
+        unit, bare = shares.index[0], parts[1].drop(units.index).dropna()
+        bare = bare[bare.astype("string").str.contains("[1-9]")]
+        # Beside 950, the k of 1.2k is a multiple. Beside stage 1, the A of 1A is a level.
+        if len(bare) and len(unit) == 1 and unit not in CURRENCIES:
+            if len(words) <= _FEW_LEVELS:
+                return words
+            raise InputError(
+                f"{bare.iloc[0]!r} lacks the {unit!r} of the other cells, and may be on another "
+                "scale; write them all alike, or mark the column as categorical"
+            )
+        shared = units.index[units == unit]
         words = words.copy()
         words[shared] = parts.loc[shared, 1]
     return words
@@ -160,12 +180,20 @@ def _dates(words: pd.Series, _decimal: str | None) -> pd.Series:
             f"the date {dated[first != second].iloc[0]!r} could start with the day or the month; "
             "write dates as year-month-day, or drop the column"
         )
-    return max(readings, key=pd.Series.count).reindex(words.index)
+    dates = max(readings, key=pd.Series.count)
+    short = dates[dated.str.match(_TWO_DIGIT_YEAR)].dropna()
+    if len(short) and short.max() - short.min() > _ACROSS_CENTURIES:
+        raise InputError(
+            f"the date {dated[short.idxmax()]!r} could be in either of two centuries; "
+            "write years with four digits, or drop the column"
+        )
+    return dates.reindex(words.index)
 
 
 def _in_order(words: pd.Series, day_first: bool) -> pd.Series:
     """Dates read with the day always before the month, or always after it."""
     day_first = day_first or bool(words.str.match(r"\d\d?\.\d").any())  # as 01.02.2024 always is
+    day_first = day_first and not words.str.match(r"\d{4}").all()
     past_12 = r"(?:1[3-9]|[2-9]\d)[-/.]\d"
     words = words[~words.str.match(rf"\d\d?[-/.]{past_12}" if day_first else past_12)]
     with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -177,5 +205,16 @@ def _in_order(words: pd.Series, day_first: bool) -> pd.Series:
 
 
 def _durations(words: pd.Series, _decimal: str | None) -> pd.Series:
-    clock = words[words.str.fullmatch(_DURATION)].str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
-    return pd.to_timedelta(clock, errors="coerce").reindex(words.index)
+    if len(twelve := words[words.str.fullmatch(_TWELVE_HOURS)]):
+        moments = pd.to_datetime(twelve, format="mixed", errors="coerce")
+        return (moments - moments.dt.normalize()).reindex(words.index)
+    clock = words[words.str.fullmatch(_DURATION)]
+    short = clock.str.fullmatch(r"\d+:\d\d").astype(bool)
+    spans = pd.to_timedelta(clock.mask(short, clock + ":00"), errors="coerce")
+    # A stopwatch leaves out the hours until there are some.
+    if len(clock) == len(words) and spans[short].min() > spans[~short].max():
+        raise InputError(
+            f"{clock[short].iloc[0]!r} could start with hours or with minutes; "
+            "write every time as hours:minutes:seconds"
+        )
+    return spans.reindex(words.index)
