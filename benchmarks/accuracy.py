@@ -21,6 +21,7 @@ from questions import (  # noqa: E402
     CURVED,
     DIFFUSE,
     GROUPED,
+    NEARLY_CERTAIN,
     OBLIQUE,
     PERIODIC,
     QUESTIONS,
@@ -58,8 +59,9 @@ HARD = {
 
 
 def simulated(rows, repeats):
-    questions = QUESTIONS | COARSE | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED | GROUPED
-    for name, question in (questions | TIME_AND_PLACE | PERIODIC | SPIKES | REGIMES | HARD).items():
+    questions = QUESTIONS | COARSE | NEARLY_CERTAIN | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED
+    questions |= GROUPED | TIME_AND_PLACE | PERIODIC | SPIKES | REGIMES | HARD
+    for name, question in questions.items():
         level, power = (
             np.mean(
                 [

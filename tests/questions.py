@@ -296,6 +296,41 @@ COARSE = {
 }
 
 
+def graded(signal, width, noise):
+    """X and Y are one of six classes, given as text."""
+    names = np.array(list("cafebd"))
+    return recorded(signal, width, lambda s, e: names[np.digitize(s + noise * e, range(-2, 3))])
+
+
+def choices(rng, n, effect=0.0):
+    z, (a, b) = rng.normal(size=(n, 3)), rng.gumbel(size=(2, n, 5))
+    appeal = z @ rng.normal(0, 2, (3, 5))
+    return *(np.array(list("abcde"))[(appeal + e).argmax(axis=1)] for e in (a, b + effect * a)), z
+
+
+def if_eligible(eligible, record=np.exp):
+    """X and Y are 0 unless the first two columns of Z make a row `eligible`."""
+    return recorded(
+        lambda a, b, c: (eligible(a, b), c), 3, lambda s, e: s[0] * record((s[1] + e) / 2)
+    )
+
+
+# On much of Z, a value or a level is as good as certain.
+NEARLY_CERTAIN = {
+    "classes of a sum": graded(lambda a, b: a + b, 2, 0.3),
+    "classes of one column": graded(lambda a: a, 1, 0.3),
+    "choices among five": choices,
+    "amounts past a threshold": if_eligible(lambda a, _: a > 0.8),
+    "amounts under two conditions": if_eligible(lambda a, b: (a > -0.3) & (b > 0)),
+    "ratings past a threshold": if_eligible(
+        lambda a, _: a > 0.6, lambda v: np.round(2 * v).clip(-2, 2) + 3
+    ),
+    "steep counts": recorded(
+        lambda *z: np.exp(sum(z)), 3, lambda s, e: stats.poisson.ppf(stats.norm.cdf(e), s)
+    ),
+}
+
+
 def each_pvalue(question, n, draws, effect=0.0):
     for i in range(draws):
         yield ci_test(*question(np.random.default_rng([7, i]), n, effect)).pvalue

@@ -88,6 +88,9 @@ class Column:
         values[self.order] = ascending
         return values
 
+    def on_rows(self, rows: np.ndarray) -> "Column":
+        return Column(self.raw[rows].astype(float), self.categorical, self._seed)
+
     @property
     def rescaled(self) -> bool:
         return self.scaled is not self.raw

@@ -64,6 +64,14 @@ def main_directions(correlations: np.ndarray) -> np.ndarray:
     return axes[..., -N_DIRECTIONS:, :] * _EMPHASIS
 
 
+def tested_levels(column: Column) -> np.ndarray:
+    """The levels that may get a feature of their own, from the second commonest down."""
+    levels = np.argsort(-column.counts, kind="stable")[1 : _MAX_TESTED_LEVELS + 1]
+    if column.categorical:
+        return levels[: max(np.sum(column.counts[levels] >= _MIN_LEVEL_ROWS), 1)]
+    return levels
+
+
 def tied_features(column: Column) -> np.ndarray:
     """Features of the value alone, as (blocks, features, rows), for a column with heavy ties.
 
@@ -71,10 +79,8 @@ def tied_features(column: Column) -> np.ndarray:
     """
     if column.n_levels == 1:
         return np.zeros((1, N_FEATURES, column.n), np.float32)
-    levels = np.argsort(-column.counts, kind="stable")[1 : _MAX_TESTED_LEVELS + 1]
-    if column.categorical:
-        levels = levels[: max(np.sum(column.counts[levels] >= _MIN_LEVEL_ROWS), 1)]
-    elif len(levels) > N_KERNELS:
+    levels = tested_levels(column)
+    if not column.categorical and len(levels) > N_KERNELS:
         features = np.empty((1, N_FEATURES, column.n), np.float32)
         features[0, :-N_KERNELS] = [column.scaled, column.scaled**2] * 2
         features[0, -N_KERNELS:] = kernels(column.scaled, column.locations(raw=False))

@@ -19,7 +19,7 @@ from akci.stats.moments import larger_statistics, moment_sums
 from akci.stats.null_law import tail_probability
 from akci.stats.pooled import pooled_statistics, pooled_sums
 from akci.stats.products import chunks, combine, inner, ones
-from akci.stats.stack import by_basis
+from akci.stats.stack import stretches
 from akci.stats.strata import stratified_statistics
 from akci.stats.weights import (
     CATEGORY_DISCOUNT,
@@ -102,7 +102,7 @@ def cauchy_combination(pvalues: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def witness_groups(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], seed: int) -> Groups:
     """The groups of each pair, whose `grid` is known. Their `bases` have equally many columns."""
     design = _design(len(bases[0].columns), seed)
-    parts = [_sums(pairs[at], basis, design) for basis, at in by_basis(bases)]
+    parts = [_sums(pairs[at], basis, design) for basis, at in stretches(bases)]
     sums = _Sums(*map(np.concatenate, zip(*parts, strict=True)))
     reach = sums.reached / (sums.profile[:, None] + 1e-30)
     # Where neither variable has any noise, residuals are pure misfit and must not be singled out.

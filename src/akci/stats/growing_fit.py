@@ -195,10 +195,23 @@ class GrowingFit:
             return 0
         best = near.start + int(gain.argmax())
         step = (key > ascending[best]).astype(np.float32)
-        if self.offer(np.array([gate, step * gate]), KEEP).score <= KEEP:
+        terms = np.array([gate, step * gate])
+        if gain.max() * _NOISY < bar * self._noise_under(terms[1:]):
+            return 0
+        if self.offer(terms, KEEP).score <= KEEP:
             return 0
         self.steps.append(step)
         return best + 1
+
+    def _noise_under(self, term: np.ndarray) -> float:
+        """The variance that one `term` would leave where it acts, against the mean one now.
+
+        Where the noise is large, so are chance gains.
+        """
+        term = self.outside(term.copy())
+        term /= np.sqrt(np.vecdot(term, term) + 1e-30)
+        left = remove(inner(self._standardised, term), term, self._standardised.copy())
+        return float(np.square(left).dot(np.square(term[0])).mean())
 
 
 def _could_matter(coefficients: np.ndarray, n: int) -> bool:

@@ -19,7 +19,7 @@ from akci.stats.neighbours import spacing
 from akci.stats.products import ones, short_product
 from akci.stats.sorting import order_by
 from akci.stats.spectrum import shared_in_waves
-from akci.stats.stack import by_basis
+from akci.stats.stack import stretches
 
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
 # time, so the bar is low. It rises with the walks tried, and for a misfit that hides dependence.
@@ -125,7 +125,7 @@ def signs_of_misfit(
     walks = [len(basis.layout.runs) for basis in bases]
     # Products of the sums over short and over long runs. The last walk follows a pair's own fit.
     products = total[:, None, None] + np.zeros((2, max(walks) + 1), np.float32)
-    for basis, at in by_basis(bases):
+    for basis, at in stretches(bases):
         runs = basis.layout.runs
         sums = {side: _run_totals(rows[side], runs) for side in set().union(*sides[at])}
         short = np.array([(sums[x], sums[y]) for x, y in sides[at]])

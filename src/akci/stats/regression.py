@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis, orthonormalised
-from akci.stats.column import wave_angle
-from akci.stats.products import inner, remove
+from akci.stats.basis import Basis
 from akci.stats.stack import Stack
 
 # Terms cost a share terms/rows of the power, so this many rows a term are as good as free.
@@ -15,11 +13,6 @@ _ROWS_PER_FREE_TERM = 40
 # A rung stays if it explains this many standard deviations more than noise would. The bar is low,
 # because a term that is wrongly left out costs a false positive.
 _KEEP_RUNG = 2.0
-# A fit that explains less of the variance spans too little of its curve to bend.
-_LINK_SHARE = 0.3
-_LINK_FREQUENCIES = np.arange(1, 9, dtype=np.float32)[:, None]
-# Those waves explain this many noise variances by chance once in 600 times.
-_BENDS = 25
 
 
 class Fit(NamedTuple):
@@ -69,25 +62,14 @@ def _terms_needed(stack: Stack, coefficients: np.ndarray, total: np.ndarray) -> 
     return sizes
 
 
-def remove_link(basis: Basis, features: np.ndarray) -> bool:
-    """Take out of `features`, in place, what follows a curve in the fit of the first one.
+def terms_spent(basis: Basis, residuals: np.ndarray) -> np.ndarray:
+    """For each residual, the terms that would cost it as much if its noise were even.
 
-    Counts, ratings and censored values bend along their own mean far more than the basis can. Only
-    the part outside the basis is taken, so a regression afterwards completes one joint fit.
-    Returns whether the first feature itself bends.
+    A variable that is constant on most rows has its noise, and its grown terms, on the few others.
     """
-    functions = basis.functions[1:]
-    fitted = functions.dot(features[0]).dot(functions)
-    explained = fitted.dot(fitted) / basis.n
-    if explained < _LINK_SHARE:
-        return False
-    waves = np.cos(_LINK_FREQUENCIES * wave_angle(fitted / explained**0.5))
-    waves = orthonormalised(remove(inner(waves, basis.functions), basis.functions, waves))[0]
-    if not len(waves):
-        return False
-    coefficients = inner(features, waves)
-    remove(coefficients, waves, features)
-    return bool(coefficients[0].dot(coefficients[0]) > _BENDS * max(1 - explained, 1e-6))
+    squares = np.square(residuals)
+    leverage = np.einsum("ij,ij->j", basis.functions, basis.functions)
+    return basis.n * squares.dot(leverage) / (squares.sum(axis=1) + 1e-30)
 
 
 def noise_scale(stack: Stack, residuals: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ They serve every partner, on either side of a question, which is what makes them
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,9 +29,10 @@ from akci.stats.features import (
     tied_features,
 )
 from akci.stats.guide import guides
+from akci.stats.links import remove_link
 from akci.stats.products import chunks, gram, ones
-from akci.stats.regression import noise_scale, regress, remove_link
-from akci.stats.stack import Stack
+from akci.stats.regression import noise_scale, regress, terms_spent
+from akci.stats.stack import Stack, stretches
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
 DETERMINED = 1e-9
@@ -46,7 +48,7 @@ class Block:
         features: Shape (features, rows). Each has unit variance, or is zero because the variable
             has no such feature.
         target: The variable on the scale on which its mean was regressed.
-        size: The number of terms in that regression.
+        size: The number of terms in that regression, or what they cost where the noise is uneven.
         cramped: It needed more nonlinear terms than so few rows can spare, or a curve along its
             own fit. Either can hide a misfit.
         share: The share of the rows that are complete. On the others the features are zero.
@@ -85,6 +87,15 @@ def _own(array: np.ndarray) -> np.ndarray:
     return array.copy() if array.base is not None and array.base.size > array.size else array
 
 
+class _MeanFit(NamedTuple):
+    """For each block's mean: `Block.target`, the terms fitted, `Block.size` and `Block.cramped`."""
+
+    targets: np.ndarray
+    terms: np.ndarray
+    sizes: np.ndarray
+    cramped: np.ndarray
+
+
 def residual_blocks(columns: Sequence[Column], stack: Stack, *, quick: bool) -> list[list[Block]]:
     """The blocks of each column on its basis in the `stack`.
 
@@ -101,8 +112,7 @@ def residual_blocks(columns: Sequence[Column], stack: Stack, *, quick: bool) -> 
     ]:
         on_each = stack.take(owners := [i for i, _ in tied])
         features = on_each.padded([part for _, part in tied])
-        own, values = [columns[i] for i in owners], None if quick else features[:, OF_VALUE]
-        found = _finish(own, features, values, on_each)
+        found = _tied_blocks([columns[i] for i in owners], features, on_each)
         for i, block in zip(owners, found, strict=True):
             blocks[i].append(block)
     for parts in blocks:
@@ -152,8 +162,34 @@ def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> l
             blurred = kernels(targets[:, rows] - residuals[:, rows], locations, scale[:, rows])
             np.subtract(sharp, blurred, out=features[:, -N_KERNELS:, rows])
     features[left[chosen] < DETERMINED] = 0
-    mean_fit = targets, fit.sizes[chosen], fit.cramped[chosen]
-    return _finish(columns, features, values, stack, mean_fit)
+    before = _clear(features, stack)
+    _regress_features(features, stack)
+    mean_fit = _MeanFit(targets, fit.sizes[chosen], fit.sizes[chosen], fit.cramped[chosen])
+    return _finish(columns, features, before, values, stack, mean_fit)
+
+
+def _tied_blocks(columns: Sequence[Column], features: np.ndarray, stack: Stack) -> list[Block]:
+    """From `features` (blocks, features, rows) of the values. A category's are consecutive."""
+    targets, bent, links = features[:, 0].copy(), np.zeros(len(columns), bool), []
+    values = features[:, OF_VALUE] if features.shape[1] > N_QUICK else None
+    for (column, basis), at in stretches(zip(columns, stack.bases, strict=True)):
+        if values is not None:
+            own = features[at, :, : column.n]
+            bent[at], unsure = remove_link(column, basis, own)
+            links.append((basis, at, own, unsure))
+    if stack.trusted is not None:
+        # Rows that are cleared before the mean is out would be outliers in both variables.
+        regress(stack, features.reshape(-1, stack.length))
+    before = _clear(features, stack)
+    # Z may fix a sum of the levels. Unequal fits would leave a function of Z in it.
+    sizes = _regress_features(features, stack, together=features.shape[1])
+    spent = sizes.copy()
+    for basis, at, own, unsure in links:
+        if unsure is not None:
+            own *= unsure
+        if unsure is not None or stack.trusted is not None:
+            spent[at] = np.maximum(sizes[at], terms_spent(basis, own[:, LINE]))
+    return _finish(columns, features, before, values, stack, _MeanFit(targets, sizes, spent, bent))
 
 
 def _likelier_scale(
@@ -169,41 +205,40 @@ def _likelier_scale(
     return np.where(loss[scaled] - [c.log_slope for c in columns] < loss[raw], scaled, raw)
 
 
-def _finish(
-    columns: Sequence[Column],
-    features: np.ndarray,
-    values: np.ndarray | None,
-    stack: Stack,
-    mean_fit: tuple[np.ndarray, ...] | None = None,
-) -> list[Block]:
-    """Regress `features` (blocks, features, rows) on the basis, and scale what is left.
-
-    `values` are the features of the value before any fit was subtracted. `mean_fit` holds the mean
-    regressions' `target`, `size` and `cramped`. Without it, the first feature is the target.
-    """
-    targets = features[:, 0].copy() if mean_fit is None else mean_fit[0]
-    bent = np.zeros(len(columns), bool)
-    if mean_fit is None and values is not None:
-        for i, column in enumerate(columns):
-            if not column.categorical:
-                bent[i] = remove_link(stack.bases[i], features[i, :, : column.n])
+def _clear(features: np.ndarray, stack: Stack) -> np.ndarray:
+    """Set `features` to 0 on the rows that do not count, and return their sums of squares."""
     if stack.trusted is not None:
         features -= features @ (stack.trusted / (stack.trusted.sum() + 1e-30))[:, None]
         features *= stack.trusted
     stack.clear(features)
-    before = np.vecdot(features, features)
-    # Z may fix a sum of a tied column's levels. Unequal fits would leave a function of Z in it.
-    together = features.shape[1] if mean_fit is None else 1
-    fit = regress(stack, features.reshape(-1, stack.length), together=together)
-    sizes, cramped = mean_fit[1:] if mean_fit else (fit.sizes[:: features.shape[1]], bent)
-    left = fit.residuals.reshape(features.shape)
+    return np.vecdot(features, features)
+
+
+def _regress_features(features: np.ndarray, stack: Stack, together: int = 1) -> np.ndarray:
+    """Leave their residuals in `features`, and return the terms that each block's first needed."""
+    sizes = regress(stack, features.reshape(-1, stack.length), together=together).sizes
     if stack.trusted is not None:
-        left *= stack.trusted
+        features *= stack.trusted
+    return sizes[:: features.shape[1]]
+
+
+def _finish(
+    columns: Sequence[Column],
+    left: np.ndarray,
+    before: np.ndarray,
+    values: np.ndarray | None,
+    stack: Stack,
+    mean_fit: _MeanFit,
+) -> list[Block]:
+    """Scale what is `left` (blocks, features, rows) of features with the sums of squares `before`.
+
+    `values` are the features of the value before any fit was subtracted.
+    """
     variance = np.vecdot(left, left)
     units = (variance > DETERMINED * before) / np.sqrt(variance / stack.n + 1e-30)
     left *= units[..., None]
     parts = (
-        stack.coefficients(np.square(fit.residuals[:, rows]), stack.rungs[0], rows)
+        stack.coefficients(np.square(left.reshape(-1, stack.length)[:, rows]), stack.rungs[0], rows)
         for rows in chunks(stack.length)
     )
     variances = reduce(np.add, parts).reshape(*units.shape, -1)
@@ -215,14 +250,14 @@ def _finish(
         guide[:, OF_VALUE], mean = guides(values, stack)
         guide *= (units * variance / stack.n)[..., None]
         # A term that the regression left out is still in the residuals, and would lean the witness.
-        mean = mean * (np.arange(mean.shape[1]) < sizes[:, None])
+        mean = mean * (np.arange(mean.shape[1]) < mean_fit.terms[:, None])
     return [
         Block(
             column,
             left[i, :, : column.n],
-            targets[i, : column.n],
-            int(sizes[i]),
-            bool(cramped[i]),
+            mean_fit.targets[i, : column.n],
+            int(mean_fit.sizes[i]),
+            bool(mean_fit.cramped[i]),
             stack.complete.shares[i] if stack.complete else 1.0,
             variances[i],
             guide[i],

@@ -3,8 +3,9 @@
 On a few thousand rows a call costs more than its arithmetic, and a set has only a few variables.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,14 +14,15 @@ from akci.stats.gaps import Complete
 from akci.stats.products import inner, ones, remove
 
 _ALL = slice(None)
+_Item = TypeVar("_Item")
 
 
-def by_basis(bases: Sequence[Basis]) -> Iterator[tuple[Basis, slice]]:
-    """Each stretch of `bases` that is one basis, and its place."""
+def stretches(items: Iterable[_Item]) -> Iterator[tuple[_Item, slice]]:
+    """Each stretch of equal `items`, and its place."""
     stop = 0
-    for basis, stretch in groupby(bases):
+    for item, stretch in groupby(items):
         start, stop = stop, stop + len(list(stretch))
-        yield basis, slice(start, stop)
+        yield item, slice(start, stop)
 
 
 class Stack:
@@ -34,7 +36,7 @@ class Stack:
         self.bases, self.complete = bases, complete
         self.rungs, self.trusted = bases[0].rungs, bases[0].trusted
         self.size = len(bases[0].functions)
-        self._stretches = [(basis.functions, at.start, at.stop) for basis, at in by_basis(bases)]
+        self._stretches = [(basis.functions, at.start, at.stop) for basis, at in stretches(bases)]
         self.length = max(functions.shape[1] for functions, _, _ in self._stretches)
         self.n = np.array([basis.layout.n for basis in bases], np.float32)[:, None]
 

@@ -16,12 +16,13 @@ from akci.stats.column import Column
 from akci.stats.features import N_KERNELS, ODD
 from akci.stats.grid import Grid, Pair
 from akci.stats.residuals import Block
-from akci.stats.stack import by_basis
+from akci.stats.stack import stretches
 
 _MIN_ROWS = 10
 _MAX_STRATA = 64
 # With less variance than this in a stratum, a feature is mostly the regression's error there.
 _LEAST_VARIANCE = 0.02
+_PAIRED_ROWS, _MOST_STRETCHES = 64, 128
 
 
 class _Whitened(NamedTuple):
@@ -38,7 +39,7 @@ def stratified_statistics(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pair's χ² statistic and its degrees of freedom, which are 0 if it has none."""
     found = np.zeros((len(pairs), 2))
-    for basis, at in by_basis(bases):
+    for basis, at in stretches(bases):
         has_strata = any(column.discrete for column in basis.columns)
         if wanted := [
             i
@@ -110,8 +111,29 @@ def _chi_squared(
     if unequal_noise:
         # The two variances may rise and fall together with the continuous columns of Z.
         squares = np.add.reduceat(x.lengths * y.lengths, edges[:-1])
-        statistics /= np.maximum(squares / (sizes * np.maximum(degrees, 1)), 1)
+        inflation = np.maximum(squares / (sizes * np.maximum(degrees, 1)), 1)
+        statistics /= inflation
     # A scaled χ² with the mean and variance that shuffling the rows of each stratum would give.
     excess = np.maximum(x.kurtosis * y.kurtosis / sizes, 0).sum()
+    if unequal_noise:
+        # Where Z predicts both, only a few of the witnesses vary, and those vary all the more.
+        crowded = [
+            _square_of_moments(a, b) / factor**2 - free if free > 1 else 0.0
+            for a, b, factor, free in zip(x.features, y.features, inflation, degrees, strict=True)
+        ]
+        excess = max(excess, 2 * sum(crowded))
     scale = 1 + excess / (2 * degrees.sum())
     return statistics.sum() / scale, degrees.sum() / scale
+
+
+def _square_of_moments(x: np.ndarray, y: np.ndarray) -> float:
+    """The sum of the squared second moments of all witnesses between features (features, rows).
+
+    Those moments can be millions, but it is also a mean over pairs of rows, and some pairs do.
+    """
+    length = min(x.shape[1], _PAIRED_ROWS)
+    count = min(x.shape[1] // length, _MOST_STRETCHES)
+    a, b = (v[:, : count * length].T.reshape(count, length, -1) for v in (x, y))
+    products = (a @ a.mT * (b @ b.mT)).reshape(count, -1)
+    products[:, :: length + 1] = 0
+    return float(np.vdot(products, products)) / (count * length * (length - 1))

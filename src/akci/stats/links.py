@@ -1,0 +1,98 @@
+"""How the mean of a column with ties bends beyond the basis, as its values are bounded or few.
+
+Counts, ratings and censored values bend along their own mean. A category's levels take turns. An
+amount is 0 in one part of Z, and smooth in the rest.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from akci.stats.basis import Basis, orthonormalised
+from akci.stats.chances import chances_of
+from akci.stats.column import Column, wave_angle
+from akci.stats.features import tested_levels, tied_features
+from akci.stats.products import inner, least_squares, remove
+
+# A fit that explains less of the variance spans too little of its curve to bend.
+_LINK_SHARE = 0.3
+_WAVES = 8
+# Those waves explain this many noise variances by chance once in 600 times.
+_BENDS = 25
+# The rows off an atom get a smooth term for every few, and more waves as they grow. Their kernels
+# are sharp far into the tails, so the waves are spread more widely.
+_ROWS_A_TERM, _ROWS_A_WAVE, _MOST_WAVES = 6, 60, 16
+_SQUEEZE = 0.6
+# An outcome with a lower chance is ruled out.
+_RULED_OUT = 1e-3
+
+
+class Link(NamedTuple):
+    """Whether a variable `bends` along its fit, and the rows on which its features are `unsure`.
+
+    On the others Z fixes them, so a residual there would be the regression's error alone.
+    """
+
+    bends: bool = False
+    unsure: np.ndarray | None = None
+
+
+def remove_link(column: Column, basis: Basis, features: np.ndarray) -> Link:
+    """Take the bend out of a column's `features` (blocks, features, rows), in place."""
+    if column.categorical:
+        return _remove_chances(column, basis, features)
+    (features,), functions = features, basis.functions[1:]
+    fitted = functions.dot(features[0]).dot(functions)
+    if (explained := fitted.dot(fitted) / basis.n) < _LINK_SHARE:
+        return Link()
+    bar = _BENDS * max(1 - explained, 1e-6)
+    if not column.discrete and (link := _remove_atom(column, basis, features, bar)):
+        return link
+    return Link(_remove_terms(_waves(fitted / explained**0.5, _WAVES), basis, features) > bar)
+
+
+def _remove_chances(column: Column, basis: Basis, features: np.ndarray) -> Link:
+    tested = column.levels == tested_levels(column)[:, None]
+    shown = np.vstack([~tested.any(axis=0), tested], dtype=np.float32)
+    if (chances := chances_of(shown, basis)) is None:
+        return Link()
+    by_level = features[..., shown.argmax(axis=1)]
+    features -= by_level @ chances
+    return Link(unsure=abs(features) > _RULED_OUT * np.ptp(by_level, axis=-1, keepdims=True))
+
+
+def _remove_atom(column: Column, basis: Basis, features: np.ndarray, bar: float) -> Link | None:
+    """Fit the rows off the commonest value on their own, if Z tells which rows those are."""
+    off = column.levels != column.counts.argmax()
+    if (chances := chances_of(np.array([~off, off], np.float32), basis)) is None:
+        return None
+    if fixed := np.array_equal(gate := chances[1], off):
+        # A kernel at the atom would be left with a few rows, and spread their error over all.
+        features[:, off] = tied_features(column.on_rows(off))[0]
+    rows = int(np.count_nonzero(off))
+    room = rows // _ROWS_A_TERM + 1
+    smooth = basis.functions[: min(basis.rungs[:2][-1], room)] * basis.n**0.5
+    fitted = least_squares(smooth[:, off], features[:1, off])[0].dot(smooth)
+    index = _SQUEEZE * (fitted - fitted[off].mean()) / (fitted[off].std() + 1e-6)
+    waves = _waves(index, min(max(rows // _ROWS_A_WAVE, _WAVES), _MOST_WAVES, room))
+    gain = _remove_terms(gate * np.vstack([smooth, waves]), basis, features)
+    return Link(gain > bar and not fixed, off | (gate > _RULED_OUT))
+
+
+def _waves(index: np.ndarray, count: int) -> np.ndarray:
+    return np.cos(np.arange(1, count + 1, dtype=np.float32)[:, None] * wave_angle(index))
+
+
+def _remove_terms(terms: np.ndarray, basis: Basis, features: np.ndarray) -> float:
+    """Return what they explain of the first feature.
+
+    Only their part outside the basis is taken, so a regression afterwards completes one joint fit.
+    """
+    # Normalising a term that was nearly in the basis magnifies its rounding, so this is done twice.
+    for _ in range(2):
+        terms = orthonormalised(remove(inner(terms, basis.functions), basis.functions, terms))[0]
+        if not len(terms):
+            return 0.0
+    coefficients = inner(features, terms)
+    remove(coefficients, terms, features)
+    return float(coefficients[0].dot(coefficients[0]))
