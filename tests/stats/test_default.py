@@ -194,3 +194,11 @@ def test_irrelevant_columns_do_not_lean_the_guided_witness():
     table = np.random.default_rng(0).normal(size=(300, 808))
     guided, _ = guided_scores(table, pairs, tuple(range(8)))
     assert stats.binomtest(int(np.sum(guided > 0)), len(pairs)).pvalue > 0.001
+
+
+def test_codes_for_missing_values_in_z_leave_a_linear_signal_no_misfit():
+    rng = np.random.default_rng(0)
+    z, missing = rng.normal(size=(1000, 4)), rng.random((1000, 4)) < 0.06
+    signal, noise = np.where(missing, 0, z).sum(axis=1), 0.02 * rng.normal(size=1000)
+    left = Oracle(np.c_[signal + noise, np.where(missing, -999, z)]).residuals(0, [1, 2, 3, 4])
+    assert np.corrcoef(left, noise)[0, 1] > 0.9

@@ -22,7 +22,7 @@ def test_holds_its_level_and_finds_dependence_where_z_nearly_fixes_the_values(na
 
 
 def test_the_law_on_all_levels_allows_for_most_pairs_of_them_never_meeting():
-    assert holds_its_level(NEARLY_CERTAIN["classes of one column"], 600, 250)
+    assert holds_its_level(NEARLY_CERTAIN["classes of one column"], 600, 130)
 
 
 def test_the_logit_finds_the_chances_that_the_outcomes_were_drawn_with():

@@ -14,6 +14,8 @@ _NEARLY_NORMAL = 0.975
 _NORMAL_MISFIT = 4.5
 # A value that holds this share of the rows is an atom, like the zero of a zero-inflated column.
 _ATOM_SHARE = 0.15
+# In Z, a value with a smaller share is one too if it has so many times the rows of the next ones.
+_HEAP_SHARE, _HEAP, _MOST_ATOMS = 0.005, 6, 6
 # Up to this many distinct numbers, a column is modelled level by level.
 _FEW_LEVELS = 12
 # Values are clipped at this many times the range of the middle 90%.
@@ -145,8 +147,17 @@ class Column:
         leading: list[tuple[int, np.ndarray | int]] = [(2, self.scaled)]
         if self.rescaled:
             leading.append((2, self.raw))
-        leading += [(2, int(atom)) for atom in np.flatnonzero(self.counts > _ATOM_SHARE * self.n)]
+        leading += [(2, atom) for atom in self._atoms()]
         return [*leading, (3, (self.scaled**2 - 1) * np.float32(0.7))]
+
+    def _atoms(self) -> list[int]:
+        """The levels that hold many rows, or far more than those beside them, as a code does."""
+        if self.n_levels == self.n:
+            return []
+        beside = np.pad(self.counts, 1)
+        least = np.maximum(_HEAP * np.maximum(beside[:-2], beside[2:]), _HEAP_SHARE * self.n)
+        atoms = np.flatnonzero(self.counts > np.minimum(least, _ATOM_SHARE * self.n))
+        return sorted(atoms[np.argsort(-self.counts[atoms], kind="stable")[:_MOST_ATOMS]].tolist())
 
     @cached_property
     def costs(self) -> tuple[int, ...]:
