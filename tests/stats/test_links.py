@@ -8,6 +8,9 @@ from akci import ci_test
 from akci.stats.basis import smooth_basis
 from akci.stats.chances import chances_of
 from akci.stats.column import Column
+from akci.stats.grid import witness_grid
+from akci.stats.residuals import residual_blocks
+from akci.stats.stack import Stack
 from questions import NEARLY_CERTAIN, holds_its_level, pvalues
 
 
@@ -23,6 +26,23 @@ def test_holds_its_level_and_finds_dependence_where_z_nearly_fixes_the_values(na
 
 def test_the_law_on_all_levels_allows_for_most_pairs_of_them_never_meeting():
     assert holds_its_level(NEARLY_CERTAIN["classes of one column"], 600, 130)
+
+
+def test_levels_that_never_meet_give_no_large_witness():
+    for seed in range(40):
+        z, a, b = np.random.default_rng(seed).normal(size=(3, 2000))
+        classes = [np.digitize(z + 0.45 * e, [-1.3, 0.4, 0.9, 1.0]) for e in (a, b)]
+        columns, basis = [Column(c, True, 0) for c in classes], basis_of(z[:, None])
+        (x,), (y,) = residual_blocks(columns, Stack([basis] * 2), quick=False)
+        assert witness_grid([(x, y)]).strongest()[1] < 4.5
+
+
+def test_terms_that_the_basis_nearly_holds_add_no_shared_error():
+    def question(rng, n, _):
+        z = (rng.random(n) < 0.4) * rng.lognormal(size=n)
+        return *((z > 0) * (1 + z) ** 2 * np.exp(e / 2) for e in rng.normal(size=(2, n))), z
+
+    assert pvalues(question, 2000, 30).min() > 1e-4
 
 
 def test_the_logit_finds_the_chances_that_the_outcomes_were_drawn_with():

@@ -27,6 +27,9 @@ _HEAD_STARTS = 2 * np.log(WITNESS_WEIGHTS)
 # along several columns add up, and so show, only in the odd one. Its squared z-score therefore
 # counts twice beyond this share of the rows.
 _CLOSE = 0.2
+# Levels at opposite ends of Z hardly ever meet, which a linear fit of their variances may take for
+# never. They count as meeting this share as often as if Z made no difference.
+_LEAST_OVERLAP = 0.1
 
 
 class Grid(NamedTuple):
@@ -114,6 +117,9 @@ def witness_grid(pairs: Sequence[Pair]) -> Grid:
     ).T
     untied = np.maximum(np.minimum(1 - _SLACK / np.sqrt(n), _FLOOR), _LOWEST_FLOOR)
     floors[:] = [x.variances.dot(y.variances.T) for x, y in pairs]
+    for i in np.flatnonzero(tied).tolist():
+        overall = np.outer(*(block.variances[:, 0] for block in pairs[i]))
+        np.maximum(floors[i], _LEAST_OVERLAP * overall, out=floors[i])
     floors *= (np.where(tied, _FLOOR, untied) / shares)[:, None, None]
     if size > width:
         _add_guided(sums[..., ODD], pairs)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis, orthonormalised
+from akci.stats.basis import Basis
 from akci.stats.chances import chances_of
 from akci.stats.column import Column, wave_angle
 from akci.stats.features import tested_levels, tied_features
-from akci.stats.products import inner, least_squares, remove
+from akci.stats.products import gram, inner, least_squares, remove
 
 # A fit that explains less of the variance spans too little of its curve to bend.
 _LINK_SHARE = 0.3
@@ -23,8 +23,12 @@ _BENDS = 25
 # are sharp far into the tails, so the waves are spread more widely.
 _ROWS_A_TERM, _ROWS_A_WAVE, _MOST_WAVES = 6, 60, 16
 _SQUEEZE = 0.6
+# Where their fit explains more of their variance than this, a slight misfit matters.
+_CLOSE_FIT = 0.8
 # An outcome with a lower chance is ruled out.
 _RULED_OUT = 1e-3
+# Terms with less variance outside the basis would magnify rounding into a shared error.
+_LEAST_NEW = 1e-4
 
 
 class Link(NamedTuple):
@@ -76,7 +80,8 @@ def _remove_atom(column: Column, basis: Basis, features: np.ndarray, bar: float)
     index = _SQUEEZE * (fitted - fitted[off].mean()) / (fitted[off].std() + 1e-6)
     waves = _waves(index, min(max(rows // _ROWS_A_WAVE, _WAVES), _MOST_WAVES, room))
     gain = _remove_terms(gate * np.vstack([smooth, waves]), basis, features)
-    return Link(gain > bar and not fixed, off | (gate > _RULED_OUT))
+    bends = fitted[off].var() > _CLOSE_FIT if fixed else gain > bar
+    return Link(bool(bends), off | (gate > _RULED_OUT))
 
 
 def _waves(index: np.ndarray, count: int) -> np.ndarray:
@@ -88,11 +93,10 @@ def _remove_terms(terms: np.ndarray, basis: Basis, features: np.ndarray) -> floa
 
     Only their part outside the basis is taken, so a regression afterwards completes one joint fit.
     """
-    # Normalising a term that was nearly in the basis magnifies its rounding, so this is done twice.
-    for _ in range(2):
-        terms = orthonormalised(remove(inner(terms, basis.functions), basis.functions, terms))[0]
-        if not len(terms):
-            return 0.0
-    coefficients = inner(features, terms)
-    remove(coefficients, terms, features)
+    remove(inner(terms, basis.functions), basis.functions, terms)
+    lengths, axes = np.linalg.eigh(gram(terms).astype(float))
+    new = lengths > _LEAST_NEW * basis.n
+    terms = (axes[:, new] / np.sqrt(lengths[new])).T.astype(np.float32) @ terms
+    coefficients = features @ terms.T
+    features -= coefficients @ terms
     return float(coefficients[0].dot(coefficients[0]))
