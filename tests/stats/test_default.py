@@ -202,3 +202,10 @@ def test_codes_for_missing_values_in_z_leave_a_linear_signal_no_misfit():
     signal, noise = np.where(missing, 0, z).sum(axis=1), 0.02 * rng.normal(size=1000)
     left = Oracle(np.c_[signal + noise, np.where(missing, -999, z)]).residuals(0, [1, 2, 3, 4])
     assert np.corrcoef(left, noise)[0, 1] > 0.9
+
+
+def test_what_all_the_rare_levels_of_a_category_share_is_found():
+    rng = np.random.default_rng(0)
+    level = np.where(rng.random(400) < 0.15, rng.integers(3, 90, 400), rng.integers(3, size=400))
+    rare = np.bincount(level)[level] < 3
+    assert ci_test(level, 1.5 * rare + rng.normal(size=400), categorical="x").pvalue < 1e-4

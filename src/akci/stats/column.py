@@ -174,7 +174,9 @@ class Column:
         if index >= len(self._leading):
             return self._wave(index - len(self._leading), rows)
         function = self._leading[index][1]
-        return self.indicator(function, rows) if isinstance(function, int) else function[rows]
+        if isinstance(function, int):
+            return indicator(self.levels[rows] == function, self.counts[function] / self.n)
+        return function[rows]
 
     def _wave(self, number: int, rows: slice) -> np.ndarray:
         frequency = number + 1 + self.discrete
@@ -187,12 +189,6 @@ class Column:
     def smooth_functions(self) -> list[np.ndarray]:
         """The few basis functions that an additive model needs."""
         return [self.function(i) for i, cost in enumerate(self.costs) if cost <= _SMOOTH_COST]
-
-    def indicator(self, level: int, rows: slice = _ALL) -> np.ndarray:
-        """Whether each row has that level, standardised."""
-        share = self.counts[level] / self.n
-        centred = (self.levels[rows] == level) - np.float32(share)
-        return centred * np.float32((share * (1 - share)) ** -0.5)
 
     def bins(self, count: int) -> np.ndarray:
         """Each row's bin among `count`, which are as fine in the tails as the waves are."""
@@ -211,6 +207,11 @@ class Column:
             return (self.levels * CELLS // self.n_levels).astype(np.uint8)
         starts = np.cumsum(self.counts, dtype=np.int64) - self.counts
         return (starts * CELLS // self.n).astype(np.uint8)[self.levels]
+
+
+def indicator(marked: np.ndarray, share: float) -> np.ndarray:
+    """Standardised, if that `share` of all the rows is `marked`."""
+    return (marked - np.float32(share)) * np.float32((share * (1 - share)) ** -0.5)
 
 
 def wave_angle(standardised: np.ndarray) -> np.ndarray:

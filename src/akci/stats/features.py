@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from akci.stats.column import Column
+from akci.stats.column import Column, indicator
 
 # Two functions of a variable's value, two of its noise, and Gaussian kernels of its value.
 # The first two are cheap, and are all that a quick look at a question uses.
@@ -24,7 +24,7 @@ _KERNEL_WIDTH = 0.8
 # shrunk, as it is rougher and so less often of use.
 _EMPHASIS = np.array([0.75, 0.65, *[1] * N_KERNELS], np.float32)
 _DIRECTION_RIDGE = 0.35
-# A category is tested on its commonest levels. Rarer ones are pooled with the commonest of all.
+# A category is tested on its commonest levels. Rarer ones are pooled.
 _MAX_TESTED_LEVELS = 40
 _MIN_LEVEL_ROWS = 3
 
@@ -65,11 +65,16 @@ def main_directions(correlations: np.ndarray) -> np.ndarray:
 
 
 def tested_levels(column: Column) -> np.ndarray:
-    """The levels that may get a feature of their own, from the second commonest down."""
-    levels = np.argsort(-column.counts, kind="stable")[1 : _MAX_TESTED_LEVELS + 1]
+    """Whether each row has each level that gets a feature, as (levels, rows).
+
+    They run from the second commonest down. A category's rare levels make one more between them.
+    """
+    commonest, *levels = np.argsort(-column.counts, kind="stable")[:_MAX_TESTED_LEVELS]
     if column.categorical:
-        return levels[: max(np.sum(column.counts[levels] >= _MIN_LEVEL_ROWS), 1)]
-    return levels
+        levels = levels[: max(int(np.sum(column.counts[levels] >= _MIN_LEVEL_ROWS)), 1)]
+    tested = column.levels == np.array(levels)[:, None]
+    rare = ~tested.any(axis=0) & (column.levels != commonest)
+    return np.vstack([tested, rare]) if np.count_nonzero(rare) >= _MIN_LEVEL_ROWS else tested
 
 
 def tied_features(column: Column) -> np.ndarray:
@@ -79,16 +84,16 @@ def tied_features(column: Column) -> np.ndarray:
     """
     if column.n_levels == 1:
         return np.zeros((1, N_FEATURES, column.n), np.float32)
-    levels = tested_levels(column)
-    if not column.categorical and len(levels) > N_KERNELS:
+    if not column.categorical and column.n_levels > N_KERNELS + 1:
         features = np.empty((1, N_FEATURES, column.n), np.float32)
         features[0, :-N_KERNELS] = [column.scaled, column.scaled**2] * 2
         features[0, -N_KERNELS:] = kernels(column.scaled, column.locations(raw=False))
         return features
 
+    levels = tested_levels(column)
     features = np.zeros((-(-len(levels) // N_KERNELS), N_FEATURES, column.n), np.float32)
     for i, level in enumerate(levels):
-        features[i // N_KERNELS, KERNELS[i % N_KERNELS]] = column.indicator(level)
+        features[i // N_KERNELS, KERNELS[i % N_KERNELS]] = indicator(level, level.mean())
     if column.categorical:
         features[:, [ODD, LINE]] = features[:, KERNELS[:1]]
     else:

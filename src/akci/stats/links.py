@@ -56,7 +56,7 @@ def remove_link(column: Column, basis: Basis, features: np.ndarray) -> Link:
 
 
 def _remove_chances(column: Column, basis: Basis, features: np.ndarray) -> Link:
-    tested = column.levels == tested_levels(column)[:, None]
+    tested = tested_levels(column)
     shown = np.vstack([~tested.any(axis=0), tested], dtype=np.float32)
     if (chances := chances_of(shown, basis)) is None:
         return Link()
