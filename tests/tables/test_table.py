@@ -39,6 +39,7 @@ SECONDS = [DAY, NAN, 0, 13 * DAY]
         ([1.125, 2.375, 2, "1,5"], [1.125, 2.375, 2, 1.5]),
         (["12:01 AM", "1:00:30 am", None, "12:00 PM"], [60, 3630, NAN, DAY / 2]),
         (["1970-01-02 12:00 AM", "", "1970-01-01 12:00 AM", "1970-01-14 12:00 AM"], SECONDS),
+        ([day and f"{day.replace('-', '/')} 1:00:00 AM GMT+1" for day in DATES], SECONDS),
         (["31.12.99", "", "01.01.00", "14.01.00"], np.add([-DAY, NAN, 0, 13 * DAY], 10_957 * DAY)),
         (["12 kg", "−3 kg", "４ kg", "?"], [12, -3, 4, NAN]),
         (pd.to_datetime(DATES), SECONDS),

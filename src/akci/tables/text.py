@@ -166,7 +166,8 @@ def _without_notation(words: pd.Series) -> pd.Series:
 
 
 def _dates(words: pd.Series, _decimal: str | None) -> pd.Series:
-    dated = words[words.str.match(_DATE)]
+    # The parser would take GMT+1 for an hour behind, as POSIX does.
+    dated = words[words.str.match(_DATE)].str.replace(r"(?:GMT|UTC)([-+])", r"\1", regex=True)
     readings = []
     if len(dated) > len(words) / 2:
         readings.append(pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True))
