@@ -45,6 +45,13 @@ def test_terms_that_the_basis_nearly_holds_add_no_shared_error():
     assert pvalues(question, 2000, 30).min() > 1e-4
 
 
+def test_two_flags_that_one_rule_fixes_are_independent():
+    for seed in range(5):
+        z = np.random.default_rng(seed).normal(size=(800, 3))
+        flag = (z[:, 0] > 0) & (z[:, 1] > 0.3)
+        assert ci_test(flag, 2.0 * flag + 1, z).pvalue > 0.05
+
+
 def test_the_logit_finds_the_chances_that_the_outcomes_were_drawn_with():
     rng = np.random.default_rng(0)
     z = rng.normal(size=(20_000, 3))

@@ -143,6 +143,10 @@ def test_a_label_that_looks_like_an_aside_keeps_its_row(tmp_path, label):
     assert frame.to_dict("list") == {"# of site": ["Main", label, "Main"], "b": [1, 2, 3]}
 
 
+def test_a_last_row_with_the_code_sd_is_data(tmp_path):
+    assert read(tmp_path, "state,b\nND,1\nNE,2\nSD,3\n").state.tolist() == ["ND", "NE", "SD"]
+
+
 def test_marked_codes_stay_apart_though_they_are_equal_as_numbers(tmp_path):
     content = "code,region\n250.1,1\n250.10,2\n01,1\n1,2\n"
     frame = read(tmp_path, content, categorical=["code", "region"])

@@ -162,7 +162,8 @@ def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> l
             blurred = kernels(targets[:, rows] - residuals[:, rows], locations, scale[:, rows])
             np.subtract(sharp, blurred, out=features[:, -N_KERNELS:, rows])
     features[left[chosen] < DETERMINED] = 0
-    before = _clear(features, stack)
+    _clear(features, stack)
+    before = np.vecdot(features, features)
     _regress_features(features, stack)
     mean_fit = _MeanFit(targets, fit.sizes[chosen], fit.sizes[chosen], fit.cramped[chosen])
     return _finish(columns, features, before, values, stack, mean_fit)
@@ -172,6 +173,7 @@ def _tied_blocks(columns: Sequence[Column], features: np.ndarray, stack: Stack) 
     """From `features` (blocks, features, rows) of the values. A category's are consecutive."""
     targets, bent, links = features[:, 0].copy(), np.zeros(len(columns), bool), []
     values = features[:, OF_VALUE] if features.shape[1] > N_QUICK else None
+    before = np.vecdot(features, features)
     for (column, basis), at in stretches(zip(columns, stack.bases, strict=True)):
         if values is not None:
             own = features[at, :, : column.n]
@@ -180,7 +182,7 @@ def _tied_blocks(columns: Sequence[Column], features: np.ndarray, stack: Stack) 
     if stack.trusted is not None:
         # Rows that are cleared before the mean is out would be outliers in both variables.
         regress(stack, features.reshape(-1, stack.length))
-    before = _clear(features, stack)
+    _clear(features, stack)
     # Z may fix a sum of the levels. Unequal fits would leave a function of Z in it.
     sizes = _regress_features(features, stack, together=features.shape[1])
     spent = sizes.copy()
@@ -205,13 +207,12 @@ def _likelier_scale(
     return np.where(loss[scaled] - [c.log_slope for c in columns] < loss[raw], scaled, raw)
 
 
-def _clear(features: np.ndarray, stack: Stack) -> np.ndarray:
-    """Set `features` to 0 on the rows that do not count, and return their sums of squares."""
+def _clear(features: np.ndarray, stack: Stack) -> None:
+    """Set `features` to 0 on the rows that do not count."""
     if stack.trusted is not None:
         features -= features @ (stack.trusted / (stack.trusted.sum() + 1e-30))[:, None]
         features *= stack.trusted
     stack.clear(features)
-    return np.vecdot(features, features)
 
 
 def _regress_features(features: np.ndarray, stack: Stack, together: int = 1) -> np.ndarray:

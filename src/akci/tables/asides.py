@@ -7,7 +7,7 @@ import pandas as pd
 _RULE = re.compile(r"[-=_+| :]*(---|===)[-=_+| :]*|```\w*")
 _SUMMARY = re.compile(
     r"((grand |sub)?total[es]?( g[eé]n?[eé]?ral)?|sum(me)?|gesamt(summe|ergebnis)?"
-    r"|mean|average|median|mittelwert|moyenne|sd|std\.? ?dev\.?)( \(.*\))?:?",
+    r"|mean|average|median|mittelwert|moyenne|std\.? ?dev\.?)( \(.*\))?:?",
     re.IGNORECASE,
 )
 _LAST_LINES = 5
@@ -59,6 +59,8 @@ def _closing_label(cells: pd.DataFrame, line: int, has_columns: bool) -> str | N
     label, column = filled.iloc[0].strip(), cells[filled.index[0]]
     leads = not cells.loc[:, : filled.index[0]].iloc[:, :-1].count().any()
     footnote = len(filled) == 1 and has_columns and leads and " " in label
-    if footnote or _SUMMARY.fullmatch(label):
+    # Without a mean above it, SD is a code like any other.
+    above = str(column.loc[: line - 1].iloc[-1:].squeeze()).strip()
+    if footnote or _SUMMARY.fullmatch(above if label.upper() == "SD" else label):
         return label if (column.astype("string").str.strip() == label).sum() == 1 else None
     return None

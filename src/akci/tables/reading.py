@@ -184,7 +184,7 @@ def _read_text(
         decimal = decimal or find_decimal(head[start:], separator)
         names = map(_name, header) if header else (f"X{j + 1}" for j in range(width))
         # R's row names put the cells one place to the right of their header.
-        shift = width > len(header or head[start])
+        shift = width > len(header or ())
         as_text = {k: str for j, name in enumerate(names) if name in codes for k in (j, j + shift)}
         body = lines()
         for _ in islice(split_lines(body, separator), start):
