@@ -96,6 +96,18 @@ def orthonormalised(functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mix_in_place(whitener[kept].astype(np.float32), functions), kept
 
 
+def main_axes(functions: np.ndarray, least: float) -> np.ndarray:
+    """Orthonormal mixtures, in place, along the directions with a squared length above `least`."""
+    lengths, axes = np.linalg.eigh(gram(functions).astype(float))
+    kept = lengths > least
+    return mix_in_place((axes[:, kept] / np.sqrt(lengths[kept])).T.astype(np.float32), functions)
+
+
+def leverage(functions: np.ndarray) -> np.ndarray:
+    """Each row's weight in its own fit on orthonormal `functions`."""
+    return np.einsum("ij,ij->j", functions, functions)
+
+
 @lru_cache(maxsize=1024)
 def smoothest_terms(
     costs: tuple[tuple[int, ...], ...], count: int, support: tuple[int, ...] = ()

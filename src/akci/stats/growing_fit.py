@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import MAX_ENTRIES, Basis, orthonormalised
+from akci.stats.basis import MAX_ENTRIES, Basis, leverage, main_axes, orthonormalised
 from akci.stats.misfit import run_length, run_sums
-from akci.stats.products import gram, inner, mix_in_place, remove
+from akci.stats.products import inner, remove
 
 # Terms are worth keeping if they explain this many standard deviations more than chance.
 KEEP = 2.0
@@ -87,8 +87,7 @@ class GrowingFit:
         return self.spare(count) if count <= self.room else np.empty((count, self.n), np.float32)
 
     def as_basis(self) -> Basis:
-        leverage = np.einsum("ij,ij->j", self.functions, self.functions)
-        trusted = self.trusted * (leverage <= _MAX_LEVERAGE)
+        trusted = self.trusted * (leverage(self.functions) <= _MAX_LEVERAGE)
         return Basis(self.layout, self.functions, self._rungs, trusted, self._storage)
 
     def outside(self, rows: np.ndarray) -> np.ndarray:
@@ -115,7 +114,7 @@ class GrowingFit:
         residuals, free = self._standardised, self.n - self.size
         coefficients = inner(residuals, new)
         # Weighted by leverage, since terms that live where the noise is large explain more of it.
-        chance = (residuals**2 @ np.einsum("ij,ij->j", new, new)).sum() * self.n / free
+        chance = (residuals**2 @ leverage(new)).sum() * self.n / free
         score = ((coefficients**2).sum() / max(chance, len(new)) - 1) * np.sqrt(len(new))
         score *= _could_matter(coefficients, self.n)
         shared = coefficients[0] @ coefficients[1] - residuals[0] @ residuals[1] * len(new) / free
@@ -138,9 +137,7 @@ class GrowingFit:
         Normalising a nearly dependent term magnifies its rounding, so they are projected once more.
         A direction that loses most of its length then was only rounding, and would wreck the basis.
         """
-        lengths, axes = np.linalg.eigh(gram(self.outside(new)).astype(float))
-        real = lengths > _LEAST_LENGTH
-        new = mix_in_place((axes[:, real] / np.sqrt(lengths[real])).T.astype(np.float32), new)
+        new = main_axes(self.outside(new), _LEAST_LENGTH)
         self.size += len(new)
         self._set_residuals(remove(inner(self.residuals, new), new, self.residuals))
 

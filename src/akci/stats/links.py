@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis
+from akci.stats.basis import Basis, main_axes
 from akci.stats.chances import chances_of
 from akci.stats.column import Column, wave_angle
 from akci.stats.features import tested_levels, tied_features
-from akci.stats.products import gram, inner, least_squares, remove
+from akci.stats.products import inner, least_squares, remove
 
 # A fit that explains less of the variance spans too little of its curve to bend.
 _LINK_SHARE = 0.3
@@ -94,9 +94,7 @@ def _remove_terms(terms: np.ndarray, basis: Basis, features: np.ndarray) -> floa
     Only their part outside the basis is taken, so a regression afterwards completes one joint fit.
     """
     remove(inner(terms, basis.functions), basis.functions, terms)
-    lengths, axes = np.linalg.eigh(gram(terms).astype(float))
-    new = lengths > _LEAST_NEW * basis.n
-    terms = (axes[:, new] / np.sqrt(lengths[new])).T.astype(np.float32) @ terms
+    terms = main_axes(terms, _LEAST_NEW * basis.n)
     coefficients = features @ terms.T
     features -= coefficients @ terms
     return float(coefficients[0].dot(coefficients[0]))

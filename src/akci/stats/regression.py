@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis
+from akci.stats.basis import Basis, leverage
 from akci.stats.stack import Stack
 
 # Terms cost a share terms/rows of the power, so this many rows a term are as good as free.
@@ -68,8 +68,7 @@ def terms_spent(basis: Basis, residuals: np.ndarray) -> np.ndarray:
     A variable that is constant on most rows has its noise, and its grown terms, on the few others.
     """
     squares = np.square(residuals)
-    leverage = np.einsum("ij,ij->j", basis.functions, basis.functions)
-    return basis.n * squares.dot(leverage) / (squares.sum(axis=1) + 1e-30)
+    return basis.n * squares.dot(leverage(basis.functions)) / (squares.sum(axis=1) + 1e-30)
 
 
 def noise_scale(stack: Stack, residuals: np.ndarray) -> np.ndarray:
