@@ -13,7 +13,7 @@ from speed import andrey_pc, discover, run
 from threadpoolctl import threadpool_limits
 
 import akci
-from akci.stats import basis, regression, residuals
+from akci.stats.fit import basis, regression, residuals
 
 ROWS = [500, 2000, 10_000, 50_000, 200_000]
 COLUMNS = [5, 10, 20, 50, 100]

@@ -31,6 +31,8 @@ LAYERS = [
     {"akci_adapters"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+# The same within `stats`, above its plain modules.
+STATS_LAYERS = ["nearness", "fit", "witnesses", "misfit", "growth", "retest", "default"]
 # A notebook asks the result itself for its picture, so this import is made then, against the flow.
 UPWARD = {("akci.search.result", "akci.report.notebook")}
 # Made only for a DataFrame, so that an array needs no pandas.
@@ -70,6 +72,16 @@ def test_every_part_has_a_layer():
 def test_a_part_imports_only_from_lower_layers():
     between = {(a, b) for a, b in IMPORTS if part_of(a) != part_of(b)}
     assert {(a, b) for a, b in between if LEVEL[part_of(a)] <= LEVEL[part_of(b)]} == UPWARD
+
+
+def test_the_statistics_import_only_from_lower_layers():
+    def level(module):
+        part = module.split(".")[2]
+        return STATS_LAYERS.index(part) if part in STATS_LAYERS else -1
+
+    within = [(a, b) for a, b in IMPORTS if a.startswith("akci.stats.") and part_of(b) == "stats"]
+    assert {level(a) for a, _ in within} >= set(range(len(STATS_LAYERS)))
+    assert [(a, b) for a, b in within if level(a) < level(b)] == []
 
 
 def test_no_modules_import_each_other_in_a_circle():

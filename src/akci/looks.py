@@ -9,7 +9,7 @@ from akci.samples import Sample
 from akci.stats.answer import CIResult
 from akci.stats.default import OVERWHELMING, answer_pairs, merge_answers
 from akci.stats.grain import may_be_shared
-from akci.stats.layout import RUN
+from akci.stats.nearness.layout import RUN
 
 # The first subsample of a long table, and how much longer each next one is.
 _FIRST_STAGE = 1_500

@@ -18,11 +18,11 @@ from akci.names import find_names
 from akci.pairing import Question, batches
 from akci.samples import Positions, Sample
 from akci.stats.answer import CIResult
+from akci.stats.fit.regression import regress
+from akci.stats.fit.residuals import residual_blocks
+from akci.stats.fit.stack import Stack
 from akci.stats.paper import PaperSettings
 from akci.stats.paper.encoding import paper_test_on_columns
-from akci.stats.regression import regress
-from akci.stats.residuals import residual_blocks
-from akci.stats.stack import Stack
 from akci.sufficiency import Sufficiency
 from akci.tables.table import MAX_LEVELS, Table, as_table
 from akci.tables.variables import join_variables

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from akci.samples import Positions, Sample
-from akci.stats.basis import Basis
 from akci.stats.default import mixtures
-from akci.stats.gaps import complete_rows
-from akci.stats.grid import Pair
-from akci.stats.residuals import Block, residual_blocks
-from akci.stats.stack import Stack
+from akci.stats.fit.basis import Basis
+from akci.stats.fit.gaps import complete_rows
+from akci.stats.fit.residuals import Block, residual_blocks
+from akci.stats.fit.stack import Stack
+from akci.stats.witnesses.grid import Pair
 
 # X, Y and Z.
 Question = tuple[Positions, Positions, Positions]

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from akci.cache import Cache, Kind
-from akci.stats.basis import Basis, smooth_basis
 from akci.stats.column import Column
-from akci.stats.gaps import filled
+from akci.stats.fit.basis import Basis, smooth_basis
+from akci.stats.fit.gaps import filled
+from akci.stats.fit.residuals import Block
 from akci.stats.grain import fine_signal
-from akci.stats.residuals import Block
 from akci.stats.spectrum import fast_wave
 from akci.tables.table import Table
 

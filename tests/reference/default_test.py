@@ -9,8 +9,8 @@ from itertools import combinations, product
 import numpy as np
 from scipy import stats
 
-from akci.stats.basis import smoothest_terms
 from akci.stats.column import Column
+from akci.stats.fit.basis import smoothest_terms
 
 
 def fit(design, target):

@@ -9,11 +9,11 @@ from scipy import stats
 
 from akci import ci_test
 from akci.stats import retest
-from akci.stats.basis import smooth_basis
-from akci.stats.centring import centred_on_grid, left_in_cells
 from akci.stats.column import Column
-from akci.stats.residuals import residual_blocks
-from akci.stats.stack import Stack
+from akci.stats.fit.basis import smooth_basis
+from akci.stats.fit.residuals import residual_blocks
+from akci.stats.fit.stack import Stack
+from akci.stats.misfit.centring import centred_on_grid, left_in_cells
 from questions import most_rejections, shared
 
 

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from akci import ci_test
-from akci.stats.collinear import minor_axes
 from akci.stats.column import Column
+from akci.stats.nearness.collinear import minor_axes
 from questions import REPEATED, change_of_price, most_rejections
 
 TWINS = {

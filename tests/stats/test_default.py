@@ -8,8 +8,8 @@ from akci.pairing import paired
 from akci.samples import Sample
 from akci.stats import default
 from akci.stats.column import Column
-from akci.stats.features import GUIDED, LINE, ODD
-from akci.stats.grid import witness_grid
+from akci.stats.fit.features import GUIDED, LINE, ODD
+from akci.stats.witnesses.grid import witness_grid
 from akci.tables.table import as_table
 from questions import (
     COARSE,

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from akci import Oracle, discover, simulate
-from akci.stats.basis import smooth_basis
 from akci.stats.column import Column
-from akci.stats.gaps import complete_rows
-from akci.stats.regression import regress
-from akci.stats.stack import Stack
+from akci.stats.fit.basis import smooth_basis
+from akci.stats.fit.gaps import complete_rows
+from akci.stats.fit.regression import regress
+from akci.stats.fit.stack import Stack
 from questions import QUESTIONS, shared
 
 # The chance that each of X, Y and Z's first column is missing, from their ranks in [0, 1].

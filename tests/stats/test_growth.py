@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from akci.stats import retest
-from akci.stats.basis import smooth_basis
 from akci.stats.column import Column
-from akci.stats.grid import witness_grid
-from akci.stats.growth import growing_bases
-from akci.stats.misfit import bias_in_spread
-from akci.stats.residuals import derived_block
+from akci.stats.fit.basis import smooth_basis
+from akci.stats.fit.residuals import derived_block
+from akci.stats.growth.stages import growing_bases
+from akci.stats.misfit.signs import bias_in_spread
+from akci.stats.witnesses.grid import witness_grid
 from questions import (
     CURVED,
     DIFFUSE,

@@ -5,12 +5,12 @@ from scipy import stats
 from scipy.special import softmax
 
 from akci import ci_test
-from akci.stats.basis import smooth_basis
-from akci.stats.chances import chances_of
 from akci.stats.column import Column
-from akci.stats.grid import witness_grid
-from akci.stats.residuals import residual_blocks
-from akci.stats.stack import Stack
+from akci.stats.fit.basis import smooth_basis
+from akci.stats.fit.chances import chances_of
+from akci.stats.fit.residuals import residual_blocks
+from akci.stats.fit.stack import Stack
+from akci.stats.witnesses.grid import witness_grid
 from questions import NEARLY_CERTAIN, holds_its_level, pvalues
 
 

@@ -6,8 +6,8 @@ from scipy import stats
 from scipy.spatial import KDTree
 
 from akci import ci_test
-from akci.stats.basis import smooth_basis
 from akci.stats.column import Column
+from akci.stats.fit.basis import smooth_basis
 from questions import holds_its_level, shared
 
 

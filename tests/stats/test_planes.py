@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from akci.stats.basis import smooth_basis
 from akci.stats.column import Column
-from akci.stats.growing_fit import GrowingFit
-from akci.stats.planes import find_planes
-from akci.stats.soft_steps import StepFitter
+from akci.stats.fit.basis import smooth_basis
+from akci.stats.growth.growing_fit import GrowingFit
+from akci.stats.growth.planes import find_planes
+from akci.stats.growth.soft_steps import StepFitter
 from questions import most_rejections
 
 

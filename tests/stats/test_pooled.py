@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from akci.stats.basis import smooth_basis
 from akci.stats.column import Column
-from akci.stats.grid import witness_grid
-from akci.stats.pooled import pooled_statistics, pooled_sums
-from akci.stats.residuals import residual_blocks
-from akci.stats.stack import Stack
+from akci.stats.fit.basis import smooth_basis
+from akci.stats.fit.residuals import residual_blocks
+from akci.stats.fit.stack import Stack
+from akci.stats.witnesses.grid import witness_grid
+from akci.stats.witnesses.pooled import pooled_statistics, pooled_sums
 
 
 def pvalues(columns, z):

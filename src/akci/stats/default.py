@@ -10,14 +10,14 @@ from statistics import NormalDist
 import numpy as np
 
 from akci.stats.answer import CIResult
-from akci.stats.basis import Basis
 from akci.stats.column import Column
-from akci.stats.fast_links import Link, fast_links
-from akci.stats.grid import Pair, single_pvalues, witness_grid
-from akci.stats.groups import cauchy_combination, witness_groups
-from akci.stats.misfit import bias_in_spread, possible_bias
-from akci.stats.residuals import Block, derived_block
+from akci.stats.fit.basis import Basis
+from akci.stats.fit.residuals import Block, derived_block
+from akci.stats.misfit.signs import bias_in_spread, possible_bias
 from akci.stats.retest import CONVINCING, WORTH_CHECKING, Verdict, retest
+from akci.stats.witnesses.fast_links import FastLink, fast_links
+from akci.stats.witnesses.grid import Pair, single_pvalues, witness_grid
+from akci.stats.witnesses.groups import cauchy_combination, witness_groups
 
 # An early look multiplies its p-value by the penalty, and settles a question if that is still
 # overwhelming. Ten looks thus use a tenth of the level below that point, and nothing above it.
@@ -89,7 +89,7 @@ def _without_misfit(pair: Pair, basis: Basis, seed: int) -> Verdict:
     return verdict
 
 
-def _with_link(verdict: Verdict, link: Link, basis: Basis, seed: int) -> Verdict:
+def _with_link(verdict: Verdict, link: FastLink, basis: Basis, seed: int) -> Verdict:
     """The verdict on the wave, if that is the clearer one once it has paid for being picked."""
     pair = _in_order(derived_block(link.wave, basis, seed), link.other)
     (found,), hanging = _on_given_bases([pair], [basis], seed, last_look=True)

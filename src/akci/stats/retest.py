@@ -5,8 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from propcache.api import cached_property
 
-from akci.stats.basis import Basis
-from akci.stats.centring import (
+from akci.stats.fit.basis import Basis
+from akci.stats.fit.features import EVEN, LINE, ODD
+from akci.stats.fit.residuals import residual_blocks
+from akci.stats.fit.stack import Stack
+from akci.stats.grain import fine_signal, may_be_shared
+from akci.stats.growth.stages import growing_bases
+from akci.stats.misfit.centring import (
     CHEAP_SHARE,
     centred_along,
     centred_in_groups,
@@ -14,15 +19,8 @@ from akci.stats.centring import (
     in_slopes,
     left_in_cells,
 )
-from akci.stats.features import EVEN, LINE, ODD
-from akci.stats.grain import fine_signal, may_be_shared
-from akci.stats.grid import Pair, feature, single_pvalues, witness_grid
-from akci.stats.groupings import Grouping
-from akci.stats.groups import Groups, witness_groups
-from akci.stats.growth import growing_bases
-from akci.stats.layout import Layout
-from akci.stats.leftover import out_of_reach, too_fine_to_see
-from akci.stats.misfit import (
+from akci.stats.misfit.leftover import out_of_reach, too_fine_to_see
+from akci.stats.misfit.signs import (
     VISIBLE,
     Signs,
     bias_by_column,
@@ -31,9 +29,11 @@ from akci.stats.misfit import (
     signs_of_misfit,
     worst_walk,
 )
-from akci.stats.neighbours import Neighbours
-from akci.stats.residuals import residual_blocks
-from akci.stats.stack import Stack
+from akci.stats.nearness.groupings import Grouping
+from akci.stats.nearness.layout import Layout
+from akci.stats.nearness.neighbours import Neighbours
+from akci.stats.witnesses.grid import Pair, feature, single_pvalues, witness_grid
+from akci.stats.witnesses.groups import Groups, witness_groups
 
 # An answer hangs on a misfit if some user would reject its p-value, and its witness's z-score is no
 # longer convincing once the possible bias is written off.

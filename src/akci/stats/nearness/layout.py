@@ -9,10 +9,10 @@ from math import comb
 import numpy as np
 from propcache.api import cached_property
 
-from akci.stats.collinear import minor_axes
 from akci.stats.column import CELLS, Column
-from akci.stats.groupings import Grouping, find_groupings
-from akci.stats.neighbours import Neighbours
+from akci.stats.nearness.collinear import minor_axes
+from akci.stats.nearness.groupings import Grouping, find_groupings
+from akci.stats.nearness.neighbours import Neighbours
 from akci.stats.sorting import order_by, order_by_integers
 
 # The rows in the shortest run of neighbours.

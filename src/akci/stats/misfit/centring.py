@@ -9,13 +9,13 @@ from functools import reduce
 
 import numpy as np
 
-from akci.stats.basis import Basis, orthonormalised
-from akci.stats.features import LINE
-from akci.stats.grid import Pair
-from akci.stats.groupings import Grouping
-from akci.stats.misfit import VISIBLE
+from akci.stats.fit.basis import Basis, orthonormalised
+from akci.stats.fit.features import LINE
+from akci.stats.fit.residuals import DETERMINED, Block, derived_block
+from akci.stats.misfit.signs import VISIBLE
+from akci.stats.nearness.groupings import Grouping
 from akci.stats.products import inner, remove
-from akci.stats.residuals import DETERMINED, Block, derived_block
+from akci.stats.witnesses.grid import Pair
 
 _ROWS_A_CELL = 24
 _ROWS_A_RUN = 8

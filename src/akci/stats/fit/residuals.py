@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis
 from akci.stats.column import Column
-from akci.stats.features import (
+from akci.stats.fit.basis import Basis
+from akci.stats.fit.features import (
     BOUNDED,
     EVEN,
     LINE,
@@ -28,11 +28,11 @@ from akci.stats.features import (
     noise_features,
     tied_features,
 )
-from akci.stats.guide import guides
-from akci.stats.links import remove_link
+from akci.stats.fit.guide import guides
+from akci.stats.fit.links import remove_link
+from akci.stats.fit.regression import noise_scale, regress, terms_spent
+from akci.stats.fit.stack import Stack, stretches
 from akci.stats.products import chunks, gram, ones
-from akci.stats.regression import noise_scale, regress, terms_spent
-from akci.stats.stack import Stack, stretches
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
 DETERMINED = 1e-9

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from akci.stats.growing_fit import GrowingFit
+from akci.stats.growth.growing_fit import GrowingFit
 from akci.stats.products import inner
 from akci.stats.spectrum import rows_to_search
 

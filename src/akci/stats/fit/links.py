@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis, main_axes
-from akci.stats.chances import chances_of
 from akci.stats.column import Column, wave_angle
-from akci.stats.features import tested_levels, tied_features
+from akci.stats.fit.basis import Basis, main_axes
+from akci.stats.fit.chances import chances_of
+from akci.stats.fit.features import tested_levels, tied_features
 from akci.stats.products import inner, least_squares, remove
 
 # A fit that explains less of the variance spans too little of its curve to bend.

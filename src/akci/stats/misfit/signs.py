@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis
 from akci.stats.column import Column
-from akci.stats.features import EVEN, GUIDED
-from akci.stats.grid import Grid, Pair, feature
-from akci.stats.layout import RUN, Layout, cut_into_runs
-from akci.stats.neighbours import spacing
+from akci.stats.fit.basis import Basis
+from akci.stats.fit.features import EVEN, GUIDED
+from akci.stats.fit.stack import stretches
+from akci.stats.nearness.layout import RUN, Layout, cut_into_runs
+from akci.stats.nearness.neighbours import spacing
 from akci.stats.products import ones, short_product
 from akci.stats.sorting import order_by
 from akci.stats.spectrum import shared_in_waves
-from akci.stats.stack import stretches
+from akci.stats.witnesses.grid import Grid, Pair, feature
 
 # The standard errors at which agreement between neighbours is believed. A false alarm costs only
 # time, so the bar is low. It rises with the walks tried, and for a misfit that hides dependence.

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from akci.stats.fit.stack import Stack
 from akci.stats.products import gram
-from akci.stats.stack import Stack
 
 # The features of a value are close to collinear.
 _RIDGE = 0.05

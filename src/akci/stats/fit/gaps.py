@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis
+from akci.stats.fit.basis import Basis
 
 # Just above the rounding of a float32 Gram matrix. A term may vanish on the complete rows.
 _RIDGE = 2e-6

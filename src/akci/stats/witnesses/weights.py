@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.column import Column
-from akci.stats.features import EVEN, GUIDED, KERNELS, LINE, ODD, SQUARE
+from akci.stats.fit.features import EVEN, GUIDED, KERNELS, LINE, ODD, SQUARE
 
 # The kinds of question, in the order in which a group lists its weights.
 NORMAL, CONTINUOUS, TIED = range(3)

@@ -10,11 +10,11 @@ from itertools import product
 
 import numpy as np
 
-from akci.stats.features import BOUNDED, N_DIRECTIONS
-from akci.stats.grid import Grid, Pair, derived
-from akci.stats.moments import Products
+from akci.stats.fit.features import BOUNDED, N_DIRECTIONS
+from akci.stats.fit.residuals import Block
 from akci.stats.products import inner
-from akci.stats.residuals import Block
+from akci.stats.witnesses.grid import Grid, Pair, derived
+from akci.stats.witnesses.moments import Products
 
 _PRODUCTS = Products(range(N_DIRECTIONS))
 _SQUARES = np.array([i == k for i, k in _PRODUCTS.factors], np.float32)

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from propcache.api import cached_property
 
-from akci.stats.basis import orthonormalised
 from akci.stats.column import wave_angle
-from akci.stats.curves import add_curves, add_jumps_along, shared_fit
-from akci.stats.growing_fit import KEEP, GrowingFit
-from akci.stats.planes import add_planes, planes_across
+from akci.stats.fit.basis import orthonormalised
+from akci.stats.growth.curves import add_curves, add_jumps_along, shared_fit
+from akci.stats.growth.growing_fit import KEEP, GrowingFit
+from akci.stats.growth.planes import add_planes, planes_across
 from akci.stats.products import least_squares
 from akci.stats.spectrum import peaks
 

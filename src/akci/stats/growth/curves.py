@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from akci.stats.basis import Basis
 from akci.stats.column import wave_angle
-from akci.stats.growing_fit import DRIFT, KEEP, GrowingFit
-from akci.stats.misfit import run_length
+from akci.stats.fit.basis import Basis
+from akci.stats.growth.growing_fit import DRIFT, KEEP, GrowingFit
+from akci.stats.misfit.signs import run_length
 from akci.stats.products import chunks, inner, least_squares
 from akci.stats.sorting import order_by
 

@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from akci.stats.column import Column
-from akci.stats.growing_fit import FEW_SIDES, KEEP, GrowingFit
-from akci.stats.interactions import Support, soft_signs
-from akci.stats.misfit import run_length
+from akci.stats.growth.growing_fit import FEW_SIDES, KEEP, GrowingFit
+from akci.stats.growth.interactions import Support, soft_signs
+from akci.stats.misfit.signs import run_length
 
 # The most columns that Z may have for each to be tried as a smooth switch on each other one.
 _MAX_GATED_WIDTH = 6

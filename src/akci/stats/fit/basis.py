@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from akci.stats.column import Column
-from akci.stats.layout import Layout
+from akci.stats.nearness.layout import Layout
 from akci.stats.products import chunks, gram, mix_in_place
 
 # A term is a tuple of factors, each (position in Z, index of that column's function).

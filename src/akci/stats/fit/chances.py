@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import block_diag
 
-from akci.stats.basis import Basis
+from akci.stats.fit.basis import Basis
 from akci.stats.products import gram, inner
 
 # Below this squared canonical correlation with Z, the chances are as smooth as the basis.

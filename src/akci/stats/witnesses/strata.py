@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis
 from akci.stats.column import Column
-from akci.stats.features import N_KERNELS, ODD
-from akci.stats.grid import Grid, Pair
-from akci.stats.residuals import Block
-from akci.stats.stack import stretches
+from akci.stats.fit.basis import Basis
+from akci.stats.fit.features import N_KERNELS, ODD
+from akci.stats.fit.residuals import Block
+from akci.stats.fit.stack import stretches
+from akci.stats.witnesses.grid import Grid, Pair
 
 _MIN_ROWS = 10
 _MAX_STRATA = 64

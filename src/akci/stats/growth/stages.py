@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis, evaluate, smoothest_terms
-from akci.stats.curves import add_curves, summaries_of
-from akci.stats.cycles import add_cycles
-from akci.stats.growing_fit import DRIFT, GrowingFit, Offer
-from akci.stats.interactions import Support, joint_supports
-from akci.stats.jumps import add_joint_jumps, add_jumps
-from akci.stats.planes import NO_PLANES, Planes, add_planes, find_planes
+from akci.stats.fit.basis import Basis, evaluate, smoothest_terms
+from akci.stats.growth.curves import add_curves, summaries_of
+from akci.stats.growth.cycles import add_cycles
+from akci.stats.growth.growing_fit import DRIFT, GrowingFit, Offer
+from akci.stats.growth.interactions import Support, joint_supports
+from akci.stats.growth.jumps import add_joint_jumps, add_jumps
+from akci.stats.growth.planes import NO_PLANES, Planes, add_planes, find_planes
 from akci.stats.sorting import order_by
 
 # The most columns that Z may have for every pair of them to be searched for interactions.

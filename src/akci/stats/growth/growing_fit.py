@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import MAX_ENTRIES, Basis, leverage, main_axes, orthonormalised
-from akci.stats.misfit import run_length, run_sums
+from akci.stats.fit.basis import MAX_ENTRIES, Basis, leverage, main_axes, orthonormalised
+from akci.stats.misfit.signs import run_length, run_sums
 from akci.stats.products import inner, remove
 
 # Terms are worth keeping if they explain this many standard deviations more than chance.

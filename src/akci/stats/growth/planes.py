@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
-from akci.stats.basis import orthonormalised
 from akci.stats.column import Column
-from akci.stats.growing_fit import FEW_SIDES, KEEP, GrowingFit
+from akci.stats.fit.basis import orthonormalised
+from akci.stats.growth.growing_fit import FEW_SIDES, KEEP, GrowingFit
+from akci.stats.growth.soft_steps import StepFitter, Steps
 from akci.stats.products import inner, ones, remove
-from akci.stats.soft_steps import StepFitter, Steps
 from akci.stats.sorting import order_by
 
 _MAX_WIDTH = 12

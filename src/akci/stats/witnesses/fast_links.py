@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from akci.stats.features import LINE
-from akci.stats.grid import Pair
-from akci.stats.residuals import Block
+from akci.stats.fit.features import LINE
+from akci.stats.fit.residuals import Block
 from akci.stats.spectrum import RADIANS_A_CELL, places_of, rows_to_search, side_for
+from akci.stats.witnesses.grid import Pair
 
 # The cells of a periodogram. A column of dates may get more.
 _CELLS = 512
@@ -33,7 +33,7 @@ _SETTLED = 1e-4
 _LEAST_BLUR = 2.0
 
 
-class Link(NamedTuple):
+class FastLink(NamedTuple):
     """A `wave` of one variable of a pair, the `other`, and what pays for having picked the wave."""
 
     pair: int
@@ -50,7 +50,7 @@ class _Side(NamedTuple):
     other: Block
 
 
-def fast_links(pairs: Sequence[Pair], pvalues: np.ndarray) -> Iterator[Link]:
+def fast_links(pairs: Sequence[Pair], pvalues: np.ndarray) -> Iterator[FastLink]:
     """The waves that promise a pair a much lower p-value than it has."""
     by_cells = defaultdict(list)
     for i, (x, y) in enumerate(pairs):
@@ -62,7 +62,7 @@ def fast_links(pairs: Sequence[Pair], pvalues: np.ndarray) -> Iterator[Link]:
         yield from _links_on_grid(sides, cells, pvalues[[side.pair for side in sides]])
 
 
-def _links_on_grid(sides: list[_Side], cells: int, pvalues: np.ndarray) -> Iterator[Link]:
+def _links_on_grid(sides: list[_Side], cells: int, pvalues: np.ndarray) -> Iterator[FastLink]:
     columns = {side.along.column for side in sides}
     places = {column: places_of(column, rows_to_search(column.n), cells) for column in columns}
     sums, squares = np.empty((len(sides), cells), np.float32), np.empty(len(sides))
@@ -81,4 +81,4 @@ def _links_on_grid(sides: list[_Side], cells: int, pvalues: np.ndarray) -> Itera
         frequency, noise = best * RADIANS_A_CELL, along.features[LINE].dot(along.target)
         if frequency * abs(noise) / along.column.n > _LEAST_BLUR:
             angle = frequency * along.column.raw.astype(float) + np.angle(transforms[k, best])
-            yield Link(i, np.cos(angle), other, _PHASES * penalty)
+            yield FastLink(i, np.cos(angle), other, _PHASES * penalty)

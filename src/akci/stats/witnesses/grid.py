@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from akci.stats.features import GUIDED, N_FEATURES, ODD
-from akci.stats.guide import guided_weights
+from akci.stats.fit.features import GUIDED, N_FEATURES, ODD
+from akci.stats.fit.guide import guided_weights
+from akci.stats.fit.residuals import Block
 from akci.stats.products import chunks, inner
-from akci.stats.residuals import Block
-from akci.stats.weights import WITNESS_WEIGHTS
+from akci.stats.witnesses.weights import WITNESS_WEIGHTS
 
 Pair = tuple[Block, Block]
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis, leverage
-from akci.stats.stack import Stack
+from akci.stats.fit.basis import Basis, leverage
+from akci.stats.fit.stack import Stack
 
 # Terms cost a share terms/rows of the power, so this many rows a term are as good as free.
 _ROWS_PER_FREE_TERM = 40

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from akci.stats.basis import Basis
-from akci.stats.gaps import Complete
+from akci.stats.fit.basis import Basis
+from akci.stats.fit.gaps import Complete
 from akci.stats.products import inner, ones, remove
 
 _ALL = slice(None)

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from akci.stats.features import KERNELS, LINE, N_KERNELS, ODD, SQUARE
-from akci.stats.grid import Grid, Pair, derived
+from akci.stats.fit.features import KERNELS, LINE, N_KERNELS, ODD, SQUARE
 from akci.stats.products import inner
-from akci.stats.weights import JOINT, LARGER
 from akci.stats.witness import normalised_statistic
+from akci.stats.witnesses.grid import Grid, Pair, derived
+from akci.stats.witnesses.weights import JOINT, LARGER
 
 _DELTA = 1e-4
 

@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.basis import Basis
-from akci.stats.features import LINE, N_KERNELS, ODD
-from akci.stats.grid import Grid, Pair
-from akci.stats.moments import larger_statistics, moment_sums
+from akci.stats.fit.basis import Basis
+from akci.stats.fit.features import LINE, N_KERNELS, ODD
+from akci.stats.fit.stack import stretches
 from akci.stats.null_law import tail_probability
-from akci.stats.pooled import pooled_statistics, pooled_sums
 from akci.stats.products import chunks, combine, inner, ones
-from akci.stats.stack import stretches
-from akci.stats.strata import stratified_statistics
-from akci.stats.weights import (
+from akci.stats.witnesses.grid import Grid, Pair
+from akci.stats.witnesses.moments import larger_statistics, moment_sums
+from akci.stats.witnesses.pooled import pooled_statistics, pooled_sums
+from akci.stats.witnesses.strata import stratified_statistics
+from akci.stats.witnesses.weights import (
     CATEGORY_DISCOUNT,
     LARGER,
     MODULATED,

@@ -1,0 +1,1 @@
+"""From a column and a conditioning set to residuals."""

@@ -1,0 +1,1 @@
+"""Further terms for one question, where the smooth basis misfits."""

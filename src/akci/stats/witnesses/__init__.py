@@ -1,0 +1,1 @@
+"""From the residuals of two variables to statistics and a p-value."""
