@@ -145,6 +145,11 @@ def test_help_loads_nothing_heavy_and_names_every_family():
     assert all(family in "".join(done.stdout.split()) for family in FAMILIES)
 
 
+def is_a_busy_worker(process):
+    # The resource trackers are children too. They can be slow to import, and outlive the command.
+    return sum(process.cpu_times()[:2]) > 1.5 and "resource_tracker" not in str(process.cmdline())
+
+
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_stops_the_command_and_its_worker():
     arguments = ["compare", "--simulate", "--tests", "paper", "--graphs", "1000"]
@@ -155,8 +160,7 @@ def test_ctrl_c_stops_the_command_and_its_worker():
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
     try:
-        # joblib's resource tracker is a child too, and can spend half a second on its imports.
-        while not (busy := [p for p in command.children() if sum(p.cpu_times()[:2]) > 1.5]):
+        while not (busy := [p for p in command.children() if is_a_busy_worker(p)]):
             assert command.poll() is None
             time.sleep(0.05)
         command.send_signal(signal.SIGINT)
