@@ -188,6 +188,8 @@ A, B, C = np.random.default_rng(0).normal(size=(3, 50))
         ((A[:5], B[:5]), {}, "too few rows"),
         ((A, B, np.c_[C, A]), {}, r"x is also in z, as z\[1\]"),
         ((pd.Series(A), pd.Series(B)[::-1]), {}, "different orders"),
+        ((pd.Series(A).drop(3), pd.Series(B).drop(40)), {}, "partly different rows"),
+        ((A, B, [C, C]), {}, "side by side"),
         ((A, B), {"categorical": ["w"]}, "categorical names 'w'"),
         ((A, B), {"variant": "papr"}, "variant must be"),
         ((A, B), {"n_locations": 3}, "only for variant='paper'"),

@@ -1,9 +1,12 @@
 """Column names, which may be of any hashable type: finding them, and putting them in order."""
 
 import difflib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import compress
 from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from akci.errors import InputError
 
@@ -32,8 +35,22 @@ def find_name(name: Hashable, names: tuple[Hashable, ...]) -> int:
 
 
 def find_names(wanted: Iterable[Hashable] | None, names: tuple[Hashable, ...]) -> list[int]:
-    """The positions of several names. One name may stand for a list of one."""
+    """The positions of the `listed_names`."""
+    return [find_name(name, names) for name in listed_names(wanted, names)]
+
+
+def listed_names(wanted: Any, names: Sequence[Hashable]) -> list[Hashable]:
+    """The names that a list, a single name, or a mask with a bool for each of `names` means."""
     if wanted is None:
         return []
-    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-    return [find_name(name, names) for name in (wanted if several else [wanted])]  # type: ignore[arg-type]
+    listed = [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable) else [*wanted]
+    # As names, False and True would find the columns 0 and 1.
+    if not listed or not all(map(_is_bool, listed)) or any(map(_is_bool, names)):
+        return listed
+    if len(listed) != len(names):
+        raise InputError(f"a mask needs a bool for each of {len(names)} columns, not {len(listed)}")
+    return list(compress(names, listed))
+
+
+def _is_bool(value: Any) -> bool:
+    return isinstance(value, bool | np.bool_)

@@ -1,11 +1,13 @@
 """The separate arguments of one question, joined into a table."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from akci.errors import InputError
+from akci.names import listed_names
 from akci.tables.table import Table, as_table
 
 
@@ -16,10 +18,11 @@ def join_variables(variables: Mapping[str, Any], categorical: Any) -> tuple[Tabl
     lengths = {label: len(columns[0][1]) for label, columns in parts.items() if columns}
     if len(set(lengths.values())) > 1:
         listed = ", ".join(f"{label} has {length:,}" for label, length in lengths.items())
-        raise InputError(f"the arguments must have the same number of rows, but {listed}")
+        advice = "; put several columns side by side, as np.column_stack does"
+        advice *= any(len(columns) in lengths.values() for columns in parts.values())
+        raise InputError(f"the arguments must have the same number of rows, but {listed}{advice}")
 
-    several = isinstance(categorical, Iterable) and not isinstance(categorical, str)
-    marks = list(categorical) if several else [categorical]
+    marks = listed_names(categorical, range(sum(map(len, parts.values()))))
     unused = set(marks)
     tables: dict[str, Table] = {}
     groups: list[list[str]] = []
@@ -47,12 +50,18 @@ def join_variables(variables: Mapping[str, Any], categorical: Any) -> tuple[Tabl
 
 
 def _check_indexes(variables: Mapping[str, Any]) -> None:
-    """Rows are matched by position, which is wrong for pandas objects in different orders."""
+    """Rows are matched by position, which is wrong where pandas' labels match them otherwise."""
     indexed = [(label, v.index) for label, v in variables.items() if hasattr(v, "iloc")]
-    for (first, a), (second, b) in zip(indexed, indexed[1:], strict=False):
-        if len(a) == len(b) and not a.equals(b) and a.isin(b).all():
+    for (first, a), (second, b) in combinations(indexed, 2):
+        if len(a) != len(b) or a.equals(b):
+            continue
+        shared = a.isin(b)
+        # A plain count from 0, as a wrapped array gets, labels nothing.
+        labelled = not any(np.array_equal(index, range(len(index))) for index in (a, b))
+        if shared.all() or (labelled and shared.any()):
+            how = "the same index in different orders" if shared.all() else "partly different rows"
             raise InputError(
-                f"{first} and {second} have the same index in different orders; align them, or "
+                f"{first} and {second} have {how}; align them, leaving any missing values in, or "
                 "pass .to_numpy() to match their rows by position"
             )
 
