@@ -131,3 +131,19 @@ def test_tiers_save_the_questions_that_condition_on_later_columns(algorithm):
     assert informed.n_questions < search(dag, test.test, algorithm=algorithm).n_questions
     assert all(tier_of[z] <= max(map(tier_of.get, pair)) for pair, zs in test.asked for z in zs)
     assert nx.utils.edges_equal(informed.graph.to_undirected().edges, dag.to_undirected().edges)
+
+
+def test_fci_draws_no_false_mark_when_pairs_with_no_direct_edge_are_kept_apart():
+    inseparable = 0
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        dag = random_dag(rng, 7, 9)
+        bans = nx.complement(nx.Graph(dag.subgraph(range(5)))).to_directed().edges
+        found = search(
+            range(5), perfect_test(dag), algorithm="fci", knowledge=Knowledge(forbidden=bans)
+        )
+        inseparable += any("No set separates" in note for note in found.notes)
+        for (a, b), kind in arcs(found.graph).items():
+            assert not (kind.endswith(">") and nx.has_path(dag, b, a))
+            assert kind != "-->" or nx.has_path(dag, a, b)
+    assert inseparable >= 20

@@ -25,7 +25,8 @@ class Orientation:
     """Edge marks that start as circles. The first claim on an end wins.
 
     A change is refused if it overwrites a settled end, closes a directed or almost directed
-    cycle, or makes u an ancestor of w where `barred[u, w]`.
+    cycle, or makes u an ancestor of w where `barred[u, w]`. A pair in `shields` has no edge, but
+    does not count as apart either.
     """
 
     def __init__(
@@ -36,11 +37,12 @@ class Orientation:
         self.neighbours: list[list[int]] = [np.flatnonzero(row).tolist() for row in adjacent]
         self.reasons: dict[tuple[int, int], list[str]] = {}
         self.conflicts: list[str] = []
+        self.shields = np.zeros_like(adjacent, bool)
         self._ancestor = np.eye(len(names), dtype=bool)
         self._barred = np.zeros_like(self._ancestor) if barred is None else barred.copy()
 
     def apart(self, a: int, b: int) -> bool:
-        return a != b and not self.marks[a, b]
+        return a != b and not self.marks[a, b] and not self.shields[a, b]
 
     def directed(self, a: int, b: int) -> bool:
         return self.marks[a, b] == ARROW and self.marks[b, a] == TAIL

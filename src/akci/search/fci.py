@@ -36,6 +36,9 @@ def run_fci(inquiry: Inquiry, known: Constraints, selection_bias: bool) -> Orien
         return finding.given if finding else None
 
     graph = orient_knowledge(inquiry, adjacent, known, head)
+    # A hidden cause can make a pair inseparable although the knowledge rightly forbids its edge.
+    for a, b in inquiry.weakest.keys() - inquiry.separated.keys():
+        graph.shields[a, b] = graph.shields[b, a] = not graph.marks[a, b]
     draw_colliders(graph, find_colliders(inquiry, undecided_triples(graph)), head)
     apply_zhang_rules(graph, separator, selection_bias)
     return graph
