@@ -131,3 +131,9 @@ def test_no_edges_at_all():
 def test_bad_settings(settings, message):
     with pytest.raises(InputError, match=message):
         stability(COLLIDER, **settings)
+
+
+def test_copies_of_the_rows_change_no_frequency(serial):
+    twice = stability(pd.concat([COLLIDER] * 2), 8, n_jobs=1)
+    assert twice.n_rows == serial.n_rows
+    pd.testing.assert_frame_equal(twice.edges, serial.edges)

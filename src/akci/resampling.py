@@ -27,6 +27,7 @@ from akci.search.columns import choose_columns
 from akci.search.discovery import discover
 from akci.search.inquiry import check_settings, progress_bar
 from akci.search.knowledge import Knowledge
+from akci.search.tester import typed_for
 from akci.tables.table import Table, as_table
 
 # The seconds of work ahead that repay starting worker processes.
@@ -130,13 +131,13 @@ def stability(
             "a function f(x, y, given) cannot see the subsamples, so every search would be the "
             "same; register the test with causal-learn's register_ci_test, and pass its name"
         )
-    data = as_table(table, categorical)
-    if isinstance(test, Oracle):
-        coded = (test.table.names[i] for i in np.flatnonzero(test.table.categorical))
-        data = as_table(data, [name for name in coded if name in data.names])
+    data = typed_for(test, as_table(table, categorical))
     mentioned = knowledge.resolve(data.names).names if isinstance(knowledge, Knowledge) else []
     named = not isinstance(table, np.ndarray | list)
     screening = choose_columns(data, mentioned, named, False)
+    if len(data.repeats):
+        # Half of a table with copies would hold most of its distinct rows, every time.
+        data = data.take(np.delete(np.arange(data.n_rows), data.repeats))
     if screening.set_aside:
         # A subsample of a row counter no longer looks like one, so such columns are emptied here.
         values = data.values.copy()

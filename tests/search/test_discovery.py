@@ -196,3 +196,33 @@ def test_the_progress_bar_is_on_standard_error_and_only_where_wanted(table, caps
     printed = capsys.readouterr()
     assert printed.out == ""
     assert "questions" in printed.err
+
+
+def test_an_oracles_categories_are_the_results(table):
+    table["g"] = np.random.default_rng(1).integers(4, size=len(table))
+    found = discover(table, test=Oracle(table, categorical=["g"]))
+    assert found.settings["categorical"] == ["g"]
+
+
+@pytest.mark.parametrize("mask", [[False, False, True, True], np.arange(4) > 1])
+def test_a_mask_marks_the_columns_on_which_it_is_true(mask):
+    codes = np.random.default_rng(0).integers(9, size=(100, 4))
+    assert discover(codes, categorical=mask).settings["categorical"] == [2, 3]
+    with pytest.raises(InputError, match="each of 3 columns, not 4"):
+        discover(codes[:, :3], categorical=mask)
+
+
+def test_an_edge_forbidden_to_a_copy_is_forbidden_to_the_column_that_stays(table):
+    table["d_exp"] = np.exp(table["d"])
+    knowledge = Knowledge(tiers=[["a", "b", "c"], ["d", "d_exp"]], forbidden=[("c", "d_exp")])
+    found = discover(table, knowledge=knowledge)
+    assert list(found.set_aside) == ["d_exp"]
+    assert not found.evidence("c", "d").adjacent
+
+
+def test_two_columns_that_remove_each_others_edge_get_a_note(table):
+    assert not discover(table).notes
+    table["c_again"] = table["c"] + 0.06 * np.random.default_rng(1).normal(size=len(table))
+    found = discover(table[["c", "c_again", "d"]])
+    assert not found.graph.degree("d")
+    assert any(note.startswith("'d' is joined to neither") for note in found.notes)

@@ -3,10 +3,11 @@
 import platform
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
+from itertools import product
 from numbers import Integral
 from typing import Any
 
@@ -28,7 +29,7 @@ from akci.search.pc import run_pc
 from akci.search.refine import refine
 from akci.search.result import Discovery
 from akci.search.skeleton import pairs_in
-from akci.search.tester import Tester, is_function, resolve_test
+from akci.search.tester import Tester, is_function, resolve_test, typed_for
 from akci.tables.table import Table, as_table, check_names
 
 ALGORITHMS = ("pc", "fci", "pc-refined")
@@ -77,7 +78,7 @@ def discover(
         raise InputError("knowledge must be an akci.Knowledge; Knowledge.read(path) reads a file")
     named = not isinstance(table, np.ndarray | list)
     data = _names_only(table) if is_function(test) else None
-    data = data or as_table(table, categorical)
+    data = data or typed_for(test, as_table(table, categorical))
     knowledge = (knowledge or Knowledge()).resolve(data.names)
     screening = choose_columns(data, set(knowledge.names), named, is_function(test))
     notes: list[str] = []
@@ -94,7 +95,7 @@ def discover(
     position = {name: i for i, name in enumerate(data.names)}
     columns = [position[name] for name in tester.names]
     everything_known = knowledge.constraints(data.names)
-    known = everything_known.among(columns)
+    known = everything_known.merging(screening.twins).among(columns)
     with open_inquiry(tester, alpha, max_depth, n_jobs, progress) as inquiry:
         if algorithm == "fci":
             found = run_fci(inquiry, known, selection_bias)
@@ -162,12 +163,39 @@ def _notes_on_search(inquiry: Inquiry, found: Orientation) -> list[str]:
             f"For {len(doubtful):,} of the edges, such as between {a!r} and {b!r}, a test had too "
             "few complete rows. That never removes an edge, so they may be spurious."
         )
+    if shielded := pairs_in(found.shields):
+        a, b = (inquiry.names[node] for node in shielded[0])
+        notes.append(
+            f"No set separates {len(shielded):,} of the pairs that the knowledge keeps apart, such "
+            f"as {a!r} and {b!r}. That can come from a hidden cause, so they orient no edge."
+        )
+    if cancelled := [
+        (x, a, b) for x, a, b in _cancelling(inquiry) if not found.marks[x, [a, b]].any()
+    ]:
+        x, a, b = (repr(inquiry.names[node]) for node in cancelled[0])
+        notes.append(
+            f"{x} is joined to neither {a} nor {b}, because each separates it from the other, as "
+            "happens when two columns measure much the same thing. One of those edges is probably "
+            "missing; leave out one of the two columns."
+        )
     if found.conflicts:
         notes.append(
             f"Orientations left out for contradicting firmer ones: {len(found.conflicts):,}. "
             "The result lists them as its conflicts."
         )
     return notes
+
+
+def _cancelling(inquiry: Inquiry) -> Iterator[tuple[int, int, int]]:
+    """Each (x, a, b) where b separates x from a, and a separates it from b, beside the same others.
+
+    If both were true, those others alone would have separated it from the two.
+    """
+    for pair, (given, _) in sorted(inquiry.separated.items()):
+        for (x, a), b in product((pair, pair[::-1]), given):
+            other = inquiry.separated.get(pair_of(x, b))
+            if a < b and other and {*other.given, b} == {*given, a}:
+                yield x, a, b
 
 
 def _evidence(

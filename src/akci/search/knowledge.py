@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -26,6 +26,15 @@ class Constraints:
     def among(self, columns: Sequence[int]) -> "Constraints":
         block = np.ix_(columns, columns)
         return Constraints(self.required[block], self.forbidden[block], self.later[block])
+
+    def merging(self, twins: Mapping[int, int]) -> "Constraints":
+        """With the edges that are forbidden to a copy also forbidden to the column that stays."""
+        banned = self.forbidden & ~self.later & ~self.required.T
+        for copy, kept in twins.items():
+            banned[kept] |= banned[copy]
+            banned[:, kept] |= banned[:, copy]
+        np.fill_diagonal(banned, False)
+        return replace(self, forbidden=self.forbidden | banned & ~self.required)
 
     def tier_order(self) -> list[int]:
         """The columns from the earliest tier to the latest, and then those in no tier."""

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,14 @@ def label_of(test: Any) -> str:
     return test if isinstance(test, str) else getattr(test, "__name__", type(test).__name__)
 
 
+def typed_for(test: Any, table: Table) -> Table:
+    """The table with the categories that an Oracle was told of."""
+    if not isinstance(test, Oracle):
+        return table
+    coded = compress(test.table.names, test.table.categorical)
+    return as_table(table, [name for name in coded if name in table.names])
+
+
 def content_key(table: Table, column: int) -> int:
     return zlib.crc32(table.values[column, :100_000].tobytes())
 
@@ -133,8 +142,6 @@ def _positions_in(held: Table, table: Table, columns: list[int]) -> list[int]:
     """Where an Oracle's own table has these columns, which must hold the same values."""
     if held is table:
         return list(columns)
-    coded = [name for name, kind in zip(held.names, held.categorical, strict=True) if kind]
-    table = as_table(table, [name for name in coded if name in table.names])
     positions = []
     for i in columns:
         name = table.names[i]

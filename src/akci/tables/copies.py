@@ -100,8 +100,10 @@ def _relation(table: Table, copy: int, original: int) -> str | None:
     if np.array_equal(x, y):
         return "a copy"
     ordered = not (table.categorical[copy] or table.categorical[original])
-    if ordered and (_is_rescaled(x, y) or _is_monotone(x, y)):
+    if ordered and _is_rescaled(x, y):
         return "a rescaled copy"
+    if ordered and _is_monotone(x, y):
+        return "a transformed copy"
     codes = first_appearance_codes(x)
     few_levels = codes.max() < min(MAX_LEVELS, len(codes) / 4)
     if few_levels and np.array_equal(codes, first_appearance_codes(y)):
