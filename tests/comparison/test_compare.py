@@ -190,3 +190,21 @@ def test_a_registered_test_reaches_the_worker_and_skips_the_rest_once_too_slow(m
     study = compare_simulated(["slow"], ["linear"], n_graphs=2, n_rows=50, time_limit=0.2)
     assert [status.split()[0] for status in study.runs.status] == ["timed", "skipped,"]
     assert study.table.finished[0] == 0
+
+
+SMALL_MATRIX = nx.to_numpy_array(SMALL, list("abcde"))
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        SMALL.edges,
+        tuple(SMALL.edges),
+        SMALL_MATRIX.tolist(),
+        SMALL_MATRIX.T - SMALL_MATRIX,
+        pd.DataFrame(list(SMALL.reverse().edges), columns=["Effect", "Cause"]),
+    ],
+    ids=["edge view", "tuple", "nested lists", "causal-learn's marks", "named columns"],
+)
+def test_other_forms_of_the_truth_are_the_same_graph(truth):
+    assert edge_list(here(NOISE, [always_dependent], truth).truth) == edge_list(SMALL)

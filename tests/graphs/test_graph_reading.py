@@ -80,3 +80,11 @@ def test_damaged_files_give_a_graph_or_a_clear_error(tmp_path):
                 edge_list(read(tmp_path, damaged, name))
                 outcomes[-1] = "read"
     assert set(outcomes) == {"read", "refused"}
+
+
+def test_semicolons_in_every_edges_names_are_no_separator(tmp_path):
+    graph = as_graph(nx.DiGraph([("a;1", f"b;{i}") for i in range(4)]))
+    (tmp_path / "edges.csv").write_text(
+        "source,target\n" + "".join(f"{a},{b}\n" for a, b in graph.edges)
+    )
+    assert edge_list(read_graph(tmp_path / "edges.csv")) == edge_list(graph)

@@ -4,7 +4,8 @@ import difflib
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence, Set
+from numbers import Real
 from typing import Any
 
 import networkx as nx
@@ -14,7 +15,7 @@ import pandas as pd
 from akci.errors import InputError
 from akci.graphs.cpdag import cpdag_of
 from akci.graphs.marks import as_graph
-from akci.graphs.reading import read_graph
+from akci.graphs.reading import edge_columns, graph_of_matrix, read_graph
 from akci.search.discovery import discover
 from akci.search.knowledge import Knowledge
 from akci.tables.table import Table
@@ -28,7 +29,7 @@ def true_class(
     knowledge: Knowledge | None,
 ) -> tuple[nx.DiGraph, list[str]]:
     """The truth's CPDAG, or for FCI its PAG, on the table's columns; and notes on how they fit."""
-    graph = _rename(_as_graph(truth, names), names)
+    graph = _rename(_as_graph(truth), names)
     notes = []
     if unmentioned := [name for name in names if name not in graph and name not in set_aside]:
         notes.append(f"The truth does not mention {_listed(unmentioned)}: any edge there is extra.")
@@ -63,27 +64,53 @@ def true_class(
     return bare, notes
 
 
-def _as_graph(truth: Any, names: Sequence[Hashable]) -> nx.DiGraph:
-    """A path, a list of edges, an adjacency matrix (row = cause) or a graph, as a graph."""
+def _as_graph(truth: Any) -> nx.DiGraph:
+    """A path, some edges, an adjacency matrix (row = cause) or a graph, as a graph."""
     if isinstance(truth, str | os.PathLike):
         return read_graph(truth)
     try:
-        if isinstance(truth, pd.DataFrame) and {"source", "target"} <= set(truth):
-            kind = "kind" if "kind" in truth else None
-            truth = nx.from_pandas_edgelist(truth, edge_attr=kind, create_using=nx.DiGraph)
-        elif isinstance(truth, pd.DataFrame):
-            truth = nx.from_pandas_adjacency(truth, create_using=nx.DiGraph)
-        elif isinstance(truth, np.ndarray):
-            truth = nx.from_numpy_array(truth, create_using=nx.DiGraph)
-        elif isinstance(truth, list | set):
-            edges, truth = truth, nx.DiGraph()
-            for cause, effect, *kind in edges:
-                truth.add_edge(cause, effect, kind=kind[0] if kind else None)
-    except (nx.NetworkXError, TypeError, ValueError) as error:
+        if isinstance(truth, pd.DataFrame):
+            truth = _from_frame(truth)
+        elif isinstance(truth, np.ndarray) or _is_nested_matrix(truth):
+            truth = _from_frame(pd.DataFrame(truth))
+        elif isinstance(truth, list | Set) or (isinstance(truth, tuple) and _are_edges(truth)):
+            truth = _from_edges(truth)
+    except (TypeError, ValueError) as error:
         raise InputError(
             f"the truth is neither (cause, effect) pairs nor a square matrix ({error})"
         ) from None
     return as_graph(truth)
+
+
+def _is_nested_matrix(rows: Any) -> bool:
+    # Two rows of two numbers could be two edges, and a row of three an edge with its kind.
+    return (
+        isinstance(rows, list)
+        and len(rows) > 2
+        and all(len(row) == len(rows) and isinstance(row[2], Real) for row in rows)
+    )
+
+
+def _are_edges(items: tuple[Any, ...]) -> bool:
+    """Another tuple is what causal-learn's `fci` returns."""
+    return all(isinstance(item, tuple | list) for item in items)
+
+
+def _from_frame(frame: pd.DataFrame) -> nx.DiGraph:
+    is_matrix = set(frame.index) == set(frame.columns)
+    if not is_matrix and (columns := edge_columns(frame.columns)):
+        used = frame.iloc[:, [j for j in columns if j is not None]]
+        return _from_edges(used.itertuples(index=False))
+    if not is_matrix:
+        raise ValueError("its rows and columns differ")
+    return graph_of_matrix(frame[frame.index].to_numpy(float), frame.index.tolist())
+
+
+def _from_edges(edges: Iterable[Any]) -> nx.DiGraph:
+    graph = nx.DiGraph()
+    for cause, effect, *kind in edges:
+        graph.add_edge(cause, effect, kind=kind[0] if kind else None)
+    return graph
 
 
 def _rename(graph: nx.DiGraph, names: Sequence[Hashable]) -> nx.DiGraph:

@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -15,6 +15,7 @@ from akci.graphs.marks import KINDS, as_graph, to_networkx
 
 MAX_FILE_BYTES = 200 * 2**20
 _MAX_NODES = 5_000
+_HEADER_LINES = 10
 
 _FORWARD = {kind: kind for kind in KINDS} | {"->": "-->", "→": "-->", "--": "---", "<-->": "<->"}
 _BACKWARD = {"<--": "-->", "<-": "-->", "←": "-->", "<-o": "o->", "o--": "--o"}
@@ -82,9 +83,13 @@ def _from_text(text: str) -> nx.DiGraph:
 
 
 def _split(lines: Lines) -> Rows:
-    """The cells of each line, by the separator that the most lines hold."""
-    counts = {mark: sum(mark in line for _, line in lines) for mark in "\t;,"}
-    separator = next((mark for mark in counts if counts[mark] > 0.7 * len(lines)), " ")
+    """The cells of each line, by a separator that most lines hold. One that gives a header wins."""
+    marks = [mark for mark in "\t;," if sum(mark in line for _, line in lines) > 0.7 * len(lines)]
+    headed = [mark for mark in marks if _find_columns(_split_at(mark, lines[:_HEADER_LINES]))]
+    return _split_at((headed or marks or " ")[0], lines)
+
+
+def _split_at(separator: str, lines: Lines) -> Rows:
     texts = (line if separator != " " else " ".join(line.split()) for _, line in lines)
     reader = csv.reader((f"{text}\n" for text in texts), delimiter=separator, skipinitialspace=True)
     rows = [(lines[reader.line_num - 1][0], [cell.strip() for cell in row]) for row in reader]
@@ -156,11 +161,18 @@ def _unquote(name: str) -> str:
 
 def _find_columns(rows: Rows) -> tuple[int, int, int, int | None] | None:
     """The header's position, and its columns of sources, targets and kinds."""
-    for position, (_, row) in enumerate(rows[:10]):
-        column = {cell.lower().replace(" ", "").replace("_", ""): j for j, cell in enumerate(row)}
-        for source, target in zip(_SOURCES, _TARGETS, strict=True):
-            if source in column and target in column:
-                return position, column[source], column[target], column.get("kind")
+    for position, (_, row) in enumerate(rows[:_HEADER_LINES]):
+        if columns := edge_columns(row):
+            return position, *columns
+    return None
+
+
+def edge_columns(header: Iterable[Hashable]) -> tuple[int, int, int | None] | None:
+    """The positions of the sources, targets and kinds, if this is the header of an edge list."""
+    column = {re.sub("[ _]", "", str(cell).lower()): j for j, cell in enumerate(header)}
+    for source, target in zip(_SOURCES, _TARGETS, strict=True):
+        if source in column and target in column:
+            return column[source], column[target], column.get("kind")
     return None
 
 
@@ -231,8 +243,13 @@ def _from_matrix(rows: Rows) -> nx.DiGraph:
                 f"{size}; {_FORMS}"
             )
         weights[i, : len(row)] = values
+    return graph_of_matrix(weights, names)
+
+
+def graph_of_matrix(weights: np.ndarray, names: Sequence[Hashable]) -> nx.DiGraph:
+    """From a square matrix with a row for each cause, or from causal-learn's of edge marks."""
     if ((weights != 0) == (weights.T != 0)).all() and {-1} <= set(weights.flat) <= {-1, 0, 1, 2}:
-        return to_networkx(weights.T.astype(int), names)  # causal-learn's matrix of edge marks
+        return to_networkx(weights.T.astype(int), names)
     graph = nx.DiGraph()
     graph.add_nodes_from(names)
     graph.add_edges_from((names[i], names[j]) for i, j in np.argwhere(weights).tolist())
