@@ -17,10 +17,14 @@ from akci.errors import InputError, TooFewRowsError
 from akci.graphs.marks import as_graph
 from akci.oracle import Oracle
 from akci.sufficiency import MIN_ROWS
-from akci.tables.table import as_table
+from akci.tables.copies import find_copies
+from akci.tables.table import as_table, first_appearance_codes
 from akci_adapters._lookahead import Lookahead
 
 __all__ = ["AKCI", "to_networkx"]
+
+# A copy, even a transformed one, has at least this strength of dependence on its original.
+_LIKE_A_COPY = 0.8
 
 
 class AKCI(CIT_Base):
@@ -57,6 +61,7 @@ class AKCI(CIT_Base):
         # CIT_Base.__init__ is left out. It only sets up the file cache, and prints the array.
         self.data, self.oracle = data, oracle
         self.sample_size, self.num_features = oracle.table.n_rows, len(oracle.table.names)
+        self._compared: set[tuple[int, int]] = set()
         batched = oracle.settings["variant"] == "default"
         self._lookahead = Lookahead(self.num_features, oracle.sets_at_once) if batched else None
 
@@ -73,7 +78,23 @@ class AKCI(CIT_Base):
         pvalue = answer.pvalue if answer else self._ask(pair[:1], pair[1:], given)
         if self._lookahead:
             self._lookahead.record(pair, given, pvalue)
+        if len(given) == 1:
+            self._warn_of_copies(pair, given[0])
         return pvalue
+
+    def _warn_of_copies(self, pair: tuple[int, int], given: int) -> None:
+        """Say so once, if a column is asked about given its own copy."""
+        for twins in {(min(i, given), max(i, given)) for i in pair} - self._compared:
+            self._compared.add(twins)
+            alone = self.oracle.recall(twins, ())
+            if alone and alone.strength > _LIKE_A_COPY:
+                for match in find_copies(self.oracle.table, list(twins)):
+                    if match.redundant:
+                        warnings.warn(
+                            f"column {match.copy} is {match.relation} of column {match.original}, "
+                            "so each removes the other's edges; drop one, as akci.discover does",
+                            stacklevel=3,
+                        )
 
     def _ask(self, *variables: Iterable[int]) -> float:
         names = self.oracle.table.names
@@ -101,7 +122,10 @@ def _check_same_data(oracle: Oracle, data: Any) -> None:
         )
     table = as_table(np.asarray(data), np.flatnonzero(held.categorical).tolist())
     for name, ours, theirs in zip(held.names, held.values, table.values, strict=True):
-        if not np.array_equal(ours, theirs, equal_nan=True):
+        # An array has lost the order of an ordered category's labels.
+        if not any(
+            np.array_equal(v, theirs, equal_nan=True) for v in (ours, first_appearance_codes(ours))
+        ):
             raise InputError(
                 f"the oracle holds other values for column {name!r} than the search was given; "
                 "build the oracle from the same data"

@@ -68,6 +68,8 @@ def estimate_effect(
     dag = result.to_dag()
     for name in (treatment, outcome):
         find_name(name, tuple(dag))
+        if why := result.set_aside.get(name):
+            raise InputError(f"the graph says nothing of {name!r}, as it was set aside. {why}")
     if treatment == outcome:
         raise InputError(f"{treatment!r} cannot be both the treatment and the outcome")
     if not method_name.startswith("backdoor."):
@@ -128,9 +130,11 @@ def _columns_of(
             name in categorical and frame[name].nunique() > 2
         ):
             raise InputError(f"column {name!r} is a category; recode it as 1 for one level, else 0")
-    return frame.astype(
-        {name: "category" for name in graph if name in categorical and name not in ends}
-    )
+    coded = [name for name in graph if name in categorical and name not in ends]
+    frame = frame.astype(dict.fromkeys(coded, "category"))
+    for name in frame.select_dtypes(["datetime", "datetimetz", "timedelta"]):
+        frame[name] = (frame[name] - frame[name].min()) / pd.Timedelta(days=1)
+    return frame
 
 
 def _undecided_neighbours(

@@ -6,11 +6,12 @@ The test takes rows as independent. docs/adapters.md says when a time series all
 """
 
 import inspect
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
+from akci.errors import InputError
 from akci.oracle import ci_test
 from akci_adapters._extras import require
 
@@ -52,3 +53,7 @@ class AKCI(CondIndTest):
     def get_analytic_significance(self, value: float, T: int, dim: int, xyz: np.ndarray) -> float:
         """The p-value of the question just measured, which is when tigramite asks for it."""
         return self._latest.pvalue
+
+    def get_model_selection_criterion(self, *_: Any, **__: Any) -> NoReturn:
+        """tigramite asks for this to choose `pc_alpha` itself."""
+        raise InputError("akci's test cannot choose pc_alpha; pass one number, such as 0.05")

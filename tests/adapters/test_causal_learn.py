@@ -2,6 +2,7 @@ import pickle
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from causallearn.search.ConstraintBased.CDNOD import cdnod
 from causallearn.search.ConstraintBased.FCI import fci
@@ -112,3 +113,16 @@ def test_what_could_be_silently_wrong_is_refused(data, tmp_path):
     edited[300, 2] += 1
     with pytest.raises(InputError, match="other values for column 2"):
         run_pc(data, oracle=Oracle(edited))
+
+
+def test_a_copy_of_a_column_is_reported(data):
+    with pytest.warns(UserWarning, match="column 5 is a transformed copy of column 1") as caught:
+        run_pc(np.c_[data, np.exp(data[:, 1])])
+    assert len(caught) == 1
+
+
+def test_an_oracle_with_an_ordered_category_serves_its_own_array(data):
+    frame = pd.DataFrame(data, columns=NAMES)
+    frame["sun"] = pd.qcut(frame["sun"], 3, labels=["low", "middle", "high"])
+    oracle = Oracle(frame)
+    assert CIT(frame.to_numpy(), "akci", oracle=oracle)(0, 1, [2]) == oracle("rain", "sun", "crop")

@@ -103,3 +103,21 @@ def test_bad_input_is_named(chain):
         estimate(result, table.assign(pain=np.nan), "dose", "pain")
     with pytest.raises(InputError, match="PAG"):
         estimate(discover(table, algorithm="fci"), table, "dose", "pain")
+
+
+def test_a_column_that_was_set_aside_has_no_effect_of_zero(chain):
+    table = np.c_[chain, 1000 * chain[:, 2]]
+    result = discover(table)
+    (copy,) = result.set_aside
+    with pytest.raises(InputError, match="set aside.*copy"):
+        estimate(result, table, 1, copy)
+
+
+def test_a_date_is_adjusted_for():
+    rng = np.random.default_rng(0)
+    day, noise = rng.integers(300, size=1_000), rng.normal(size=(2, 1_000))
+    dose = day / 100 + noise[0]
+    table = pd.DataFrame({"dose": dose, "outcome": 2 * dose + day / 50 + noise[1]})
+    table["date"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(day, "D")
+    result = discover(table, knowledge=Knowledge(tiers=[["date"], ["dose"], ["outcome"]]))
+    assert estimate(result, table, "dose", "outcome").value == pytest.approx(2, abs=0.12)

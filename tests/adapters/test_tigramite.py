@@ -58,3 +58,9 @@ def test_discrete_variables_are_categories_and_missing_rows_are_left_out():
 def test_an_unknown_keyword_is_refused(keyword):
     with pytest.raises(TypeError, match=keyword):
         AKCI(**{keyword: 1})
+
+
+def test_choosing_pc_alpha_is_refused_with_advice():
+    series = DataFrame(np.random.default_rng(0).normal(size=(100, 2)))
+    with pytest.raises(ValueError, match="pass one number"):
+        PCMCI(series, AKCI()).run_pcmci(tau_max=1, pc_alpha=None)

@@ -10,6 +10,7 @@ from matplotlib.font_manager import fontManager
 
 from akci.drawing.figures import figure_of, plot, plot_side_by_side, save_drawing
 from akci.errors import InputError
+from akci.search.discovery import discover
 
 COLLIDER = nx.DiGraph([("a", "c"), ("b", "c")])
 
@@ -89,3 +90,10 @@ def test_results_of_causal_learn(tmp_path):
 def test_a_graph_that_would_take_minutes_is_refused():
     with pytest.raises(InputError, match="too dense to draw"):
         figure_of(nx.complete_graph(60))
+
+
+def test_a_column_that_was_set_aside_says_so(tmp_path):
+    table = np.random.default_rng(0).normal(size=(50, 3))
+    assert "(set aside)" not in words_in(discover(table), tmp_path)
+    table[:, 2] = 1
+    assert "(set aside)" in words_in(discover(table), tmp_path)

@@ -55,10 +55,14 @@ class _Drawing(Figure):
 class _Stage:
     """The labels and the layout that the graphs of one figure share."""
 
-    def __init__(self, graphs: Sequence[nx.DiGraph], aspect: float):
+    def __init__(self, graphs: Sequence[nx.DiGraph], aspect: float, results: Iterable[Any]):
         nodes = sorted({node for graph in graphs for node in graph}, key=name_order)
         self.families = families_for(nodes)
-        self.labels = {node: wrap(node, self.families) for node in nodes}
+        # Such a column has no edges, and would pass for independent of the others.
+        aside = {node for result in results for node in getattr(result, "set_aside", ())}
+        self.labels = {
+            node: [*wrap(node, self.families), *["(set aside)"] * (node in aside)] for node in nodes
+        }
         sizes = {node: node_size(lines, self.families) for node, lines in self.labels.items()}
         self.layout = lay_out(graphs, sizes, aspect)
 
@@ -77,7 +81,7 @@ class _Picture:
         else:
             graphs, scale = [as_graph(against), graph], None
             self.strokes = strokes_against(graph, graphs[0])
-        self.stage = _Stage(graphs, aspect)
+        self.stage = _Stage(graphs, aspect, [result_or_graph])
         layout = self.stage.layout
         self.legend = LegendBox(
             legend_for(self.strokes, scale, compared=against is not None),
@@ -142,7 +146,7 @@ def plot_side_by_side(graphs: Mapping[str, Any], *, truth: Any = None) -> Figure
         truth = as_graph(truth)
         panels = [strokes_of(truth), *(strokes_against(graph, truth) for graph in drawn)]
         titles, drawn = ["truth", *titles], [truth, *drawn]
-    stage = _Stage(drawn, aspect=1)
+    stage = _Stage(drawn, 1, graphs.values())
     families = families_for(titles)
     width = max(stage.layout.width, *(1.2 * text_width(t, families) for t in titles)) + _PANEL_GAP
     height = stage.layout.height + 2 * _MARGIN

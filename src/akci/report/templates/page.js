@@ -56,7 +56,8 @@ function plotResiduals(x, y, set, given) {
   add("text", { transform: "translate(15 136) rotate(-90)" }, clipped(data.names[y]));
   byId("caption").textContent =
     (given ? `What is left of each column after regression on ${given}` : "The two columns, with nothing regressed out") +
-    `, for ${points.length} rows, on the test's own scale. The line follows the mean. A trend or a changing spread shows dependence.`;
+    `, for ${points.length} rows, on the test's own scale. The line follows the mean, and a trend in it shows dependence. ` +
+    "A column with few values gives bands of points either way, and a category is shown by one of its levels.";
 }
 
 // The mean point of each of about ten slices. A slice never ends inside a run of tied values.
