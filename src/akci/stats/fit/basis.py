@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from akci.stats.column import Column
+from akci.stats.column import Column, indicator
 from akci.stats.nearness.layout import Layout
 from akci.stats.products import chunks, gram, mix_in_place
 
@@ -25,6 +25,7 @@ _RIDGE = 1e-9
 _PRECISE_CELLS = 2**16
 # The most numbers in a basis beyond its linear terms: half a gigabyte.
 MAX_ENTRIES = 128_000_000
+_LEAST_FLAGS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +64,26 @@ def smooth_basis(given: Sequence[Column], n: int) -> Basis:
     columns = tuple(sorted((c for c in given if c.n_levels > 1), key=lambda c: c.sort_key))
     terms, edges = _smooth_terms(tuple(column.costs for column in columns), n)
     values = evaluate(terms, columns, np.empty((len(terms), n), np.float32))
+    if edges[-1] > edges[0] and len(tallies := _tallies(columns)):
+        values = np.insert(values, edges[0], tallies, axis=0)
+        edges = [edges[0], *(edge + len(tallies) for edge in edges[1:])]
     functions, kept = orthonormalised(values)
     rungs = tuple(sorted({int(kept[:edge].sum()) for edge in edges}))
     return Basis(Layout(columns, n), functions, rungs)
+
+
+def _tallies(columns: Sequence[Column]) -> list[np.ndarray]:
+    """Terms for how many of the discrete columns depart from their commonest value.
+
+    Rules such as "any of these flags" follow that number. As products they would need a term for
+    every combination, and the rare ones have no neighbours to show the misfit.
+    """
+    flags = [column for column in columns if column.discrete]
+    if len(flags) < _LEAST_FLAGS:
+        return []
+    tally = np.sum([flag.levels != flag.counts.argmax() for flag in flags], axis=0)
+    shares = np.bincount(tally) / len(tally)
+    return [indicator(tally == k, share) for k, share in enumerate(shares) if 0 < share < 1]
 
 
 def evaluate(terms: Sequence[Term], columns: Sequence[Column], out: np.ndarray) -> np.ndarray:

@@ -20,7 +20,8 @@ RUN = 4
 # Beyond a few columns, neighbours show ever less of a misfit, so each one doubles the rows probed.
 _PROBED_ROWS, _MOST_PROBED_ROWS = 256, 4096
 _FEW_COLUMNS = 3
-_CURVE_COLUMNS = 7
+# The bits of a place on a curve. Each of its columns has an equal share, and at least one.
+_CURVE_BITS = 56
 _MAX_PAIRS = 28
 
 
@@ -47,7 +48,7 @@ class Layout:
         """The rows along a Z-order curve, on which neighbours have similar values of Z."""
         if len(self.columns) == 1:
             return self.columns[0].order
-        return _z_order(self.columns[:_CURVE_COLUMNS])
+        return _z_order(self.columns[:_CURVE_BITS])
 
     @property
     def pairs(self) -> list[tuple[Column, Column]]:
@@ -119,11 +120,12 @@ def _z_order(columns: Sequence[Column]) -> np.ndarray:
     keys = spread.take(columns[0].cell)
     for shift, column in enumerate(columns[1:], 1):
         keys |= (spread << shift).take(column.cell)
-    return order_by_integers(keys, 8 * len(columns))
+    return order_by_integers(keys, min(8 * len(columns), _CURVE_BITS))
 
 
 @lru_cache
 def _spread_bits(stride: int) -> np.ndarray:
-    bits = np.arange(8)
-    spread = ((np.arange(CELLS)[:, None] >> bits & 1) << bits * stride).sum(axis=1)
+    """Each cell's highest bits, `stride` places apart."""
+    bits = np.arange(min(8, _CURVE_BITS // stride))
+    spread = ((np.arange(CELLS)[:, None] >> 8 - len(bits) + bits & 1) << bits * stride).sum(axis=1)
     return spread.astype(np.uint16 if stride <= 2 else np.int32 if stride == 3 else np.int64)
