@@ -20,9 +20,11 @@ from questions import (  # noqa: E402
     COARSE,
     CURVED,
     DIFFUSE,
+    FLAGS,
     GROUPED,
     NEARLY_CERTAIN,
     OBLIQUE,
+    OUTLIERS,
     PERIODIC,
     QUESTIONS,
     REGIMES,
@@ -60,7 +62,7 @@ HARD = {
 
 def simulated(rows, repeats):
     questions = QUESTIONS | COARSE | NEARLY_CERTAIN | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED
-    questions |= GROUPED | TIME_AND_PLACE | PERIODIC | SPIKES | REGIMES | HARD
+    questions |= GROUPED | TIME_AND_PLACE | PERIODIC | SPIKES | REGIMES | OUTLIERS | FLAGS | HARD
     for name, question in questions.items():
         level, power = (
             np.mean(

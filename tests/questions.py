@@ -331,6 +331,55 @@ NEARLY_CERTAIN = {
 }
 
 
+def spoiled(width, spoil):
+    """A sum of Z and a little noise, which `spoil(rng, values)` changes in X and in Y apart."""
+    question = shared(lambda *z: sum(z) / width**0.5, width, 0.3)
+
+    def draw(rng, n, effect=0.0):
+        x, y, z = question(rng, n, effect)
+        return spoil(rng, x), spoil(rng, y), z
+
+    return draw
+
+
+def dropouts(share, width):
+    return spoiled(width, lambda rng, v: np.exp(v) * (rng.random(len(v)) > share))
+
+
+def one_typo(rng, n, effect=0.0):
+    x, y, z = shared(lambda *z: 30 + sum(z), 3, 0.05)(rng, n, effect)
+    x[0], y[1] = 10 * x[0], 10 * y[1]
+    return x, y, z
+
+
+OUTLIERS = {
+    "a tenth drop out": dropouts(0.1, 6),
+    "a third drop out": dropouts(0.3, 3),
+    "wrong units": spoiled(4, lambda rng, v: (10 + v) * np.where(rng.random(len(v)) < 0.08, 10, 1)),
+    "long delays": recorded(lambda *z: sum(z), 5, lambda s, e: s + np.exp(1.5 * e)),
+    "one typo each": one_typo,
+}
+
+
+def on_flags(rule, count):
+    """A `rule` on so many flags, which are 1 on a few rows each, beside a continuous column."""
+
+    def draw(rng, n, effect=0.0):
+        flags = rng.random((n, count)) < rng.uniform(0.05, 0.3, count)
+        age, a, b = rng.normal(size=(3, n))
+        signal = 2.0 * rule(flags) + 0.7 * age
+        return signal + 0.7 * a, signal + 0.7 * (b + effect * a), np.c_[flags, age]
+
+    return draw
+
+
+FLAGS = {
+    "any of eight flags": on_flags(lambda flags: flags.any(axis=1), 8),
+    "two of eight flags": on_flags(lambda flags: flags.sum(axis=1) > 1, 8),
+    "any of five, in eight": on_flags(lambda flags: flags[:, :5].any(axis=1), 8),
+}
+
+
 def each_pvalue(question, n, draws, effect=0.0):
     for i in range(draws):
         yield ci_test(*question(np.random.default_rng([7, i]), n, effect)).pvalue

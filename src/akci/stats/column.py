@@ -16,6 +16,7 @@ _NORMAL_MISFIT = 4.5
 _ATOM_SHARE = 0.15
 # In Z, a value with a smaller share is one too if it has so many times the rows of the next ones.
 _HEAP_SHARE, _HEAP, _MOST_ATOMS = 0.005, 6, 6
+_LEAST_AMOUNTS = 30
 # Up to this many distinct numbers, a column is modelled level by level.
 _FEW_LEVELS = 12
 # Values are clipped at this many times the range of the middle 90%.
@@ -90,8 +91,23 @@ class Column:
         values[self.order] = ascending
         return values
 
-    def on_rows(self, rows: np.ndarray) -> "Column":
-        return Column(self.raw[rows].astype(float), self.categorical, self._seed)
+    @property
+    def off_atom(self) -> np.ndarray:
+        """Whether each row has another value than the commonest."""
+        return self.levels != self.counts.argmax()
+
+    @cached_property
+    def rest(self) -> "Column":
+        """The column on the rows `off_atom`."""
+        return Column(self.raw[self.off_atom].astype(float), self.categorical, self._seed)
+
+    @cached_property
+    def amounts(self) -> "Column | None":
+        """The `rest`, if the column is continuous but for one atom, as spending is but for 0."""
+        if self.discrete or not self.has_ties or self.n - self.counts.max() < _LEAST_AMOUNTS:
+            return None
+        alone = not self.rest.has_ties and self.counts.max() > 2 * self.rest.counts.max()
+        return self.rest if alone else None
 
     @property
     def rescaled(self) -> bool:
@@ -135,7 +151,8 @@ class Column:
     def nbytes(self) -> int:
         # With room for what is derived on demand.
         tied = 8 * self.n_levels * (self.n_levels < self.n)
-        return tied + self.n * (25 + 4 * (self.rescaled + len(self._waves)))
+        rest = self.has_ties and not self.discrete
+        return tied + self.n * (25 + 20 * rest + 4 * (self.rescaled + len(self._waves)))
 
     @cached_property
     def _leading(self) -> list[tuple[int, np.ndarray | int]]:

@@ -13,6 +13,7 @@ from akci.stats.answer import CIResult
 from akci.stats.column import Column
 from akci.stats.fit.basis import Basis
 from akci.stats.fit.residuals import Block, derived_block
+from akci.stats.misfit.mixture import beyond_strongest, misfit_in_mixture
 from akci.stats.misfit.signs import bias_in_spread, possible_bias
 from akci.stats.retest import CONVINCING, WORTH_CHECKING, Verdict, retest
 from akci.stats.witnesses.fast_links import FastLink, fast_links
@@ -69,7 +70,12 @@ def _on_given_bases(
         pvalues[rest] = witness_groups(own_pairs, grid.take(rest), own_bases, seed).pvalues()
         doubtful = unsettled & (pvalues < WORTH_CHECKING)
         bias += possible_bias(pairs, grid, features, bases, doubtful & ~promising)
-        bias += bias_in_spread(pairs, grid, bases, doubtful & (bias == 0) & (scores < CONVINCING))
+        faint = doubtful & (scores < CONVINCING)
+        bias += bias_in_spread(pairs, grid, bases, faint & (bias == 0))
+        faint &= beyond_strongest(pvalues, scores, features)
+        for i in np.flatnonzero(faint & (bias == 0)).tolist():
+            if mixed := misfit_in_mixture(pairs[i], grid.totals[i], bases[i]):
+                bias[i] = mixed.bias
         for i in np.flatnonzero(doubtful & (bias > 0)).tolist():
             if scores[i] - bias[i] > CONVINCING:
                 pvalues[i] = max(pvalues[i], single_pvalues(scores - bias, features)[i])

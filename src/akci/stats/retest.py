@@ -20,6 +20,7 @@ from akci.stats.misfit.centring import (
     left_in_cells,
 )
 from akci.stats.misfit.leftover import out_of_reach, too_fine_to_see
+from akci.stats.misfit.mixture import Mixed, beyond_strongest, misfit_in_mixture
 from akci.stats.misfit.signs import (
     VISIBLE,
     Signs,
@@ -115,6 +116,16 @@ class _Look:
         return signs_of_misfit([self.pair], self.grid, self.features, [self.basis])
 
     @cached_property
+    def mixed(self) -> Mixed | None:
+        """A mixture of features that shows a misfit, if the answer rests on several witnesses."""
+        if (
+            self.score < CONVINCING
+            and beyond_strongest(self.groups.pvalues(), self.score, self.features)[0]
+        ):
+            return misfit_in_mixture(self.pair, self.grid.totals[0], self.basis)
+        return None
+
+    @cached_property
     def groupings(self) -> list[Grouping]:
         """Those in which both residuals change from group to group, and twins share that."""
         columns = [block.column for block in self.pair]
@@ -169,7 +180,7 @@ def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
         unit = np.sqrt(look.grid.squares[0, *look.features[0]] + 1e-30)
         bias = left_in_cells(look.witness_of(pair), basis) / unit
         bar = VISIBLE + max(np.log10(basis.n / _FAINT_ALARM_ROWS), 0) / 2
-        if bias > _SLIGHT_BIAS or look.signs.possible_bias(bar)[0]:
+        if bias > _SLIGHT_BIAS or look.signs.possible_bias(bar)[0] or look.mixed:
             return None
     return look.verdict(look.groups.pvalues(bias))
 
@@ -227,6 +238,8 @@ def _on_grown_basis(look: _Look, neighbours: Neighbours) -> tuple[Verdict, _Look
     last, bias = _centred_along_walks(look, keys)
     near = neighbours.bias(last.rows)
     bias = max(bias, _unseen_after_growth(first, last, neighbours, near))
+    if last.mixed:
+        bias = max(bias, last.mixed.bias)
     of_means = max(of_means, out_of_reach(near, thinly_shared, neighbours.spacing))
     # A misfit of the means moves the linear witnesses, and a group only as far as it follows them.
     grid, groups = last.grid, last.groups
@@ -242,7 +255,9 @@ def _still_misfit(look: _Look, neighbours: Neighbours, of_means: float) -> list[
     shown = look.signs.possible_bias()[0]
     if look.score - max(shown, of_means) > CONVINCING:
         return []
-    if bias_in_spread([look.pair], look.grid, [look.basis], np.array([True]))[0]:
+    if look.mixed:
+        rows = list(look.mixed.rows)
+    elif bias_in_spread([look.pair], look.grid, [look.basis], np.array([True]))[0]:
         rows = [block.features[EVEN] for block in look.pair]
     else:
         rows = list(look.rows) if shown else []

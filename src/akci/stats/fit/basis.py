@@ -25,6 +25,8 @@ _RIDGE = 1e-9
 _PRECISE_CELLS = 2**16
 # The most numbers in a basis beyond its linear terms: half a gigabyte.
 MAX_ENTRIES = 128_000_000
+_ROWS_A_TERM = 4
+# The products of fewer discrete columns are nearly all among the smooth terms.
 _LEAST_FLAGS = 4
 
 
@@ -68,8 +70,20 @@ def smooth_basis(given: Sequence[Column], n: int) -> Basis:
         values = np.insert(values, edges[0], tallies, axis=0)
         edges = [edges[0], *(edge + len(tallies) for edge in edges[1:])]
     functions, kept = orthonormalised(values)
-    rungs = tuple(sorted({int(kept[:edge].sum()) for edge in edges}))
-    return Basis(Layout(columns, n), functions, rungs)
+    return Basis(Layout(columns, n), functions, _rungs(kept, edges))
+
+
+def on_rows(basis: Basis, rows: np.ndarray) -> Basis:
+    """Its smoothest functions on the rows in a mask, made orthonormal there. It has no walks."""
+    n = int(np.count_nonzero(rows))
+    values = basis.functions[: n // _ROWS_A_TERM].compress(rows, axis=1)
+    functions, kept = orthonormalised(values * np.float32(basis.n**0.5))
+    trusted = None if basis.trusted is None else basis.trusted[rows]
+    return Basis(Layout((), n), functions, _rungs(kept, basis.rungs), trusted)
+
+
+def _rungs(kept: np.ndarray, edges: Sequence[int]) -> tuple[int, ...]:
+    return tuple(sorted({int(kept[:edge].sum()) for edge in edges}))
 
 
 def _tallies(columns: Sequence[Column]) -> list[np.ndarray]:
@@ -81,7 +95,7 @@ def _tallies(columns: Sequence[Column]) -> list[np.ndarray]:
     flags = [column for column in columns if column.discrete]
     if len(flags) < _LEAST_FLAGS:
         return []
-    tally = np.sum([flag.levels != flag.counts.argmax() for flag in flags], axis=0)
+    tally = np.sum([flag.off_atom for flag in flags], axis=0)
     shares = np.bincount(tally) / len(tally)
     return [indicator(tally == k, share) for k, share in enumerate(shares) if 0 < share < 1]
 
@@ -157,6 +171,6 @@ def smoothest_terms(
 def _smooth_terms(costs: tuple[tuple[int, ...], ...], n: int) -> tuple[list[Term], list[int]]:
     linear = 1 + sum(column.count(2) for column in costs)
     middle = linear + max(3 * len(costs) + 3, 10)
-    most = min(n // 4, MAX_ENTRIES // n)
+    most = min(n // _ROWS_A_TERM, MAX_ENTRIES // n)
     edges = [linear] + [max(linear, min(edge, most)) for edge in (middle, 2 * middle)]
     return smoothest_terms(costs, edges[-1]), edges

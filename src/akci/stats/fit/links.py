@@ -67,12 +67,12 @@ def _remove_chances(column: Column, basis: Basis, features: np.ndarray) -> Link:
 
 def _remove_atom(column: Column, basis: Basis, features: np.ndarray, bar: float) -> Link | None:
     """Fit the rows off the commonest value on their own, if Z tells which rows those are."""
-    off = column.levels != column.counts.argmax()
+    off = column.off_atom
     if (chances := chances_of(np.array([~off, off], np.float32), basis)) is None:
         return None
     if fixed := np.array_equal(gate := chances[1], off):
         # A kernel at the atom would be left with a few rows, and spread their error over all.
-        features[:, off] = tied_features(column.on_rows(off))[0]
+        features[:, off] = tied_features(column.rest)[0]
     rows = int(np.count_nonzero(off))
     room = rows // _ROWS_A_TERM + 1
     smooth = basis.functions[: min(basis.rungs[:2][-1], room)] * basis.n**0.5

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.column import Column
-from akci.stats.fit.basis import Basis
+from akci.stats.fit.basis import Basis, on_rows
 from akci.stats.fit.features import (
     BOUNDED,
     EVEN,
@@ -31,13 +31,12 @@ from akci.stats.fit.features import (
 from akci.stats.fit.guide import guides
 from akci.stats.fit.links import remove_link
 from akci.stats.fit.regression import noise_scale, regress, terms_spent
+from akci.stats.fit.scales import fit_on_scales
 from akci.stats.fit.stack import Stack, stretches
-from akci.stats.products import chunks, gram, ones
+from akci.stats.products import chunks, gram
 
 # A standardised feature with less variance left than this is determined by Z, up to rounding.
 DETERMINED = 1e-9
-# A fit that leaves more than this share of the variance is loose.
-_LOOSE_FIT = 0.4
 
 
 @dataclass(eq=False, slots=True)
@@ -51,6 +50,8 @@ class Block:
         size: The number of terms in that regression, or what they cost where the noise is uneven.
         cramped: It needed more nonlinear terms than so few rows can spare, or a curve along its
             own fit. Either can hide a misfit.
+        two_part: Its rows are of two kinds, such as zeros and amounts, or a core and outliers. The
+            even feature then holds what the odd one leaves out.
         share: The share of the rows that are complete. On the others the features are zero.
         variances: Each squared feature's coefficients on the first rung.
         guide: The weights with which the features predict each basis function.
@@ -65,6 +66,7 @@ class Block:
     target: np.ndarray
     size: int
     cramped: bool
+    two_part: bool
     share: float
     variances: np.ndarray
     guide: np.ndarray
@@ -88,12 +90,13 @@ def _own(array: np.ndarray) -> np.ndarray:
 
 
 class _MeanFit(NamedTuple):
-    """For each block's mean: `Block.target`, the terms fitted, `Block.size` and `Block.cramped`."""
+    """For each block's mean: the terms fitted, and the attributes of the same names."""
 
-    targets: np.ndarray
     terms: np.ndarray
+    targets: np.ndarray
     sizes: np.ndarray
     cramped: np.ndarray
+    two_part: list[bool]
 
 
 def residual_blocks(columns: Sequence[Column], stack: Stack, *, quick: bool) -> list[list[Block]]:
@@ -129,20 +132,12 @@ def derived_block(values: np.ndarray, basis: Basis, seed: int) -> Block:
 
 def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> list[Block]:
     """Features of each column's residual, valid since X ⟂ Y | Z iff X - f(Z) ⟂ Y - g(Z) | Z."""
-    scales = [(c.raw, c.scaled) if c.rescaled else (c.raw,) for c in columns]
-    on_each = stack.take([i for i, both in enumerate(scales) for _ in both])
-    candidates = on_each.padded([values for both in scales for values in both])
-    fit = regress(on_each, candidates.copy())
-    scaled = np.cumsum([len(both) for both in scales]) - 1
-    raw = scaled - np.array([c.rescaled for c in columns])
-    chosen = _likelier_scale(columns, fit.residuals, raw, scaled)
+    candidates, fit, left, chosen, tame, is_raw, cores = fit_on_scales(
+        columns, stack, robust=width > N_QUICK
+    )
     targets, residuals = candidates[chosen], fit.residuals[chosen]
 
     features = np.empty((len(columns), width, stack.length), np.float32)
-    # Normal scores tame heavy tails, but they bend a close fit on the raw scale out of additivity.
-    left = np.vecdot(fit.residuals, fit.residuals) / on_each.n[:, 0]
-    loose = left[scaled] > _LOOSE_FIT * (stack.complete.shares if stack.complete else 1)
-    tame = np.where(loose, scaled, chosen)
     features[:, LINE] = fit.residuals[tame]
     # The square of the value, less that of its fit.
     features[:, SQUARE] = features[:, LINE] * (2 * candidates[tame] - features[:, LINE])
@@ -150,7 +145,8 @@ def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> l
     if width > N_QUICK:
         scale = noise_scale(stack, residuals)
         noise_features(residuals / scale, out=features[:, ODD : EVEN + 1])
-        is_raw = (chosen == raw).tolist()
+        for i, core in cores.items():
+            features[i, ODD : EVEN + 1, : len(core)] *= core
         locations = np.array([c.locations(raw=own) for c, own in zip(columns, is_raw, strict=True)])
         # When Z explains much of a variable, a kernel of its value is too sharp a function of Z
         # for the basis. Its average over the noise around the fit takes most of that out first.
@@ -165,7 +161,8 @@ def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> l
     _clear(features, stack)
     before = np.vecdot(features, features)
     _regress_features(features, stack)
-    mean_fit = _MeanFit(targets, fit.sizes[chosen], fit.sizes[chosen], fit.cramped[chosen])
+    sizes, two_part = fit.sizes[chosen], [i in cores for i in range(len(columns))]
+    mean_fit = _MeanFit(sizes, targets, sizes, fit.cramped[chosen], two_part)
     return _finish(columns, features, before, values, stack, mean_fit)
 
 
@@ -173,11 +170,13 @@ def _tied_blocks(columns: Sequence[Column], features: np.ndarray, stack: Stack) 
     """From `features` (blocks, features, rows) of the values. A category's are consecutive."""
     targets, bent, links = features[:, 0].copy(), np.zeros(len(columns), bool), []
     values = features[:, OF_VALUE] if features.shape[1] > N_QUICK else None
-    before = np.vecdot(features, features)
+    before, spent = np.vecdot(features, features), np.zeros(len(columns), int)
     for (column, basis), at in stretches(zip(columns, stack.bases, strict=True)):
         if values is not None:
             own = features[at, :, : column.n]
-            bent[at], unsure = remove_link(column, basis, own)
+            bends, unsure = remove_link(column, basis, own)
+            spent[at], cramped = _put_amounts(column, basis, own[0, EVEN])
+            bent[at] = bends or cramped
             links.append((basis, at, own, unsure))
     if stack.trusted is not None:
         # Rows that are cleared before the mean is out would be outliers in both variables.
@@ -185,26 +184,29 @@ def _tied_blocks(columns: Sequence[Column], features: np.ndarray, stack: Stack) 
     _clear(features, stack)
     # Z may fix a sum of the levels. Unequal fits would leave a function of Z in it.
     sizes = _regress_features(features, stack, together=features.shape[1])
-    spent = sizes.copy()
+    spent = np.maximum(sizes, spent)
     for basis, at, own, unsure in links:
         if unsure is not None:
             own *= unsure
         if unsure is not None or stack.trusted is not None:
-            spent[at] = np.maximum(sizes[at], terms_spent(basis, own[:, LINE]))
-    return _finish(columns, features, before, values, stack, _MeanFit(targets, sizes, spent, bent))
+            spent[at] = np.maximum(spent[at], terms_spent(basis, own[:, LINE]))
+    two_part = [values is not None and column.amounts is not None for column in columns]
+    mean_fit = _MeanFit(sizes, targets, spent, bent, two_part)
+    return _finish(columns, features, before, values, stack, mean_fit)
 
 
-def _likelier_scale(
-    columns: Sequence[Column], residuals: np.ndarray, raw: np.ndarray, scaled: np.ndarray
-) -> np.ndarray:
-    """For each column, the row of its `raw` or its `scaled` residual: where the noise is additive.
+def _put_amounts(column: Column, basis: Basis, feature: np.ndarray) -> tuple[int, bool]:
+    """Make `feature` the noise of the amounts off the column's atom, and 0 on it.
 
-    The choice is by Laplace likelihood, which heavy-tailed noise does not mislead.
+    In a function of the whole value, the jump to the atom would drown that noise. Returns
+    `Block.size` and `Block.cramped` for it.
     """
-    if len(residuals) == len(columns):
-        return raw
-    loss = np.log(np.abs(residuals).dot(ones(residuals.shape[1])) + 1e-30)
-    return np.where(loss[scaled] - [c.log_slope for c in columns] < loss[raw], scaled, raw)
+    if column.amounts is None:
+        return 0, False
+    off = column.off_atom
+    (block,) = _continuous_blocks([column.amounts], Stack([on_rows(basis, off)]), N_FEATURES)
+    feature[off], feature[~off] = block.features[ODD], 0
+    return block.size * column.n // block.column.n, block.cramped
 
 
 def _clear(features: np.ndarray, stack: Stack) -> None:
@@ -259,6 +261,7 @@ def _finish(
             mean_fit.targets[i, : column.n],
             int(mean_fit.sizes[i]),
             bool(mean_fit.cramped[i]),
+            mean_fit.two_part[i],
             stack.complete.shares[i] if stack.complete else 1.0,
             variances[i],
             guide[i],

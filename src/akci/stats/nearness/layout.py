@@ -116,16 +116,17 @@ def cut_into_runs(walk: np.ndarray) -> np.ndarray:
 
 
 def _z_order(columns: Sequence[Column]) -> np.ndarray:
-    spread = _spread_bits(len(columns))
+    each = min(8, _CURVE_BITS // len(columns))
+    spread = _spread_bits(each, len(columns))
     keys = spread.take(columns[0].cell)
     for shift, column in enumerate(columns[1:], 1):
         keys |= (spread << shift).take(column.cell)
-    return order_by_integers(keys, min(8 * len(columns), _CURVE_BITS))
+    return order_by_integers(keys, each * len(columns))
 
 
 @lru_cache
-def _spread_bits(stride: int) -> np.ndarray:
-    """Each cell's highest bits, `stride` places apart."""
-    bits = np.arange(min(8, _CURVE_BITS // stride))
-    spread = ((np.arange(CELLS)[:, None] >> 8 - len(bits) + bits & 1) << bits * stride).sum(axis=1)
+def _spread_bits(count: int, stride: int) -> np.ndarray:
+    """Each cell's `count` highest bits, `stride` places apart."""
+    bits, cells = np.arange(count), np.arange(CELLS)[:, None] >> 8 - count
+    spread = ((cells >> bits & 1) << bits * stride).sum(axis=1)
     return spread.astype(np.uint16 if stride <= 2 else np.int32 if stride == 3 else np.int64)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.fit.basis import Basis
-from akci.stats.fit.features import LINE, N_KERNELS, ODD
+from akci.stats.fit.features import EVEN, LINE, N_KERNELS, ODD
 from akci.stats.fit.stack import stretches
 from akci.stats.null_law import tail_probability
 from akci.stats.products import chunks, combine, inner, ones
@@ -29,6 +29,7 @@ from akci.stats.witnesses.weights import (
     POOLED,
     SINGLES,
     STRATIFIED,
+    TWO_PART,
     kind_of,
 )
 
@@ -123,7 +124,13 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], se
     pooled, pooled_degrees = pooled_statistics(pairs, grid, sums.pooled)
     degrees = np.column_stack([squares > 0, degrees, pooled_degrees, stratified_degrees])
     weights = [
-        _weights(kind_of(x, y, basis.columns), x.categorical, y.categorical, design.shares)
+        _weights(
+            kind_of(x, y, basis.columns),
+            x.categorical,
+            y.categorical,
+            first.two_part and second.two_part,
+            design.shares,
+        )
         for (first, second), basis in zip(pairs, bases, strict=True)
         for x, y in [(first.column, second.column)]
     ]
@@ -134,7 +141,11 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], se
 
 @lru_cache
 def _weights(
-    kind: int, x_categorical: bool, y_categorical: bool, modulator_shares: tuple[float, ...]
+    kind: int,
+    x_categorical: bool,
+    y_categorical: bool,
+    two_part: bool,
+    modulator_shares: tuple[float, ...],
 ) -> np.ndarray:
     x_share, y_share = CATEGORY_DISCOUNT**x_categorical, CATEGORY_DISCOUNT**y_categorical
     singles, larger = (
@@ -144,6 +155,8 @@ def _weights(
         ]
         for groups in (SINGLES, LARGER)
     )
+    if two_part:
+        singles[[group.members for group in SINGLES].index([(EVEN, EVEN)])] = TWO_PART
     modulated = [MODULATED[kind] * share * x_share * y_share for share in modulator_shares]
     return np.array([*singles, *modulated, *larger, POOLED.weights[kind], STRATIFIED])
 
