@@ -76,7 +76,11 @@ class Neighbours:
         """
         witness = rows[0] * rows[1]
         unit = np.copysign(np.sqrt(witness.dot(witness) + 1e-30), witness.sum())
-        return float(self._crossed(rows[0], rows[1], ranks).mean() * self._n / unit)
+        return float(self.shared(rows[0], rows[1], ranks) / unit)
+
+    def shared(self, x: np.ndarray, y: np.ndarray, ranks: slice = _NEAR) -> float:
+        """The sum of x times y, with one of the two from a neighbour."""
+        return self._crossed(x, y, ranks).mean() * self._n
 
     def bias_and_most(self, rows: np.ndarray) -> tuple[float, float]:
         """`bias`, and that with what is too fine to see: the more, the faster it fades by rank."""

@@ -20,6 +20,7 @@ from akci.stats.products import chunks, combine, inner, ones
 from akci.stats.witnesses.grid import Grid, Pair
 from akci.stats.witnesses.moments import larger_statistics, moment_sums
 from akci.stats.witnesses.pooled import pooled_statistics, pooled_sums
+from akci.stats.witnesses.rare import rare_statistics
 from akci.stats.witnesses.strata import stratified_statistics
 from akci.stats.witnesses.weights import (
     CATEGORY_DISCOUNT,
@@ -118,6 +119,8 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], se
         )
     )
     singles = totals**2 / (np.maximum(squares, floors) + 1e-30)
+    # The first is the odd witness.
+    np.maximum(singles[:, 0], rare_statistics(pairs, grid, bases), out=singles[:, 0])
 
     larger, degrees = larger_statistics(grid, sums.crossed, sums.joint, reach[:, :N_KERNELS])
     stratified, stratified_degrees = stratified_statistics(pairs, grid, bases)
