@@ -213,3 +213,8 @@ def test_bad_arguments_name_the_cause(arguments, options, message):
 def test_bad_questions_name_the_column(frame, question, message):
     with pytest.raises(InputError, match=message):
         Oracle(frame.assign(id=[f"p{i}x" for i in range(400)]))(*question)
+
+
+def test_a_rare_flag_that_happens_to_equal_one_in_z_is_independent():
+    flag = np.arange(50) < 4
+    assert ci_test(flag, A, np.c_[flag, C]).pvalue == 1

@@ -10,6 +10,8 @@ from akci.errors import InputError
 from akci.names import listed_names
 from akci.tables.table import Table, as_table
 
+_FEW_EVENTS = 20
+
 
 def join_variables(variables: Mapping[str, Any], categorical: Any) -> tuple[Table, list[list[str]]]:
     """One table of all the variables' columns, and the names in it of each variable's columns."""
@@ -43,10 +45,16 @@ def join_variables(variables: Mapping[str, Any], categorical: Any) -> tuple[Tabl
     values = np.concatenate([table.values for table in tables.values()])
     for name, row in zip(groups[0] + groups[1], values, strict=False):
         for given, other in zip(groups[2], values[len(values) - len(groups[2]) :], strict=True):
-            if np.array_equal(row, other, equal_nan=True) and np.nanmin(row) < np.nanmax(row):
+            if np.array_equal(row, other, equal_nan=True) and not _may_coincide(row):
                 raise InputError(f"{name} is also in z, as {given}; take it out of z")
     kinds = tuple(table.categorical[0] for table in tables.values())
     return Table(tuple(tables), values, kinds), groups
+
+
+def _may_coincide(values: np.ndarray) -> bool:
+    """Whether another column could be equal by chance, as one flag of rare events is to another."""
+    counts = np.unique_counts(values[~np.isnan(values)]).counts
+    return bool(counts.sum() - counts.max(initial=0) < _FEW_EVENTS)
 
 
 def _check_indexes(variables: Mapping[str, Any]) -> None:
