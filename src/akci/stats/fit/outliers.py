@@ -18,7 +18,8 @@ _PULL, _REACH, _CORE = 2.0, 5.0, 8.0
 _STRIDE = 1.3
 _MAX_STEPS = 30
 # A step that moves the fit by less than this share of a median residual is the last.
-_SETTLED = 0.01
+_SETTLED = 0.03
+_MEDIAN_ROWS = 1024
 
 
 class Steadied(NamedTuple):
@@ -68,4 +69,7 @@ def _huber(residuals: np.ndarray, functions: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _middle(rows: np.ndarray) -> np.ndarray:
-    return np.median(rows, axis=1, keepdims=True)
+    """Each median. The rows come in a random order, so the first ones will do."""
+    ascending = np.sort(rows[:, :_MEDIAN_ROWS])
+    middle = ascending.shape[1] // 2
+    return (ascending[:, middle, None] + ascending[:, -1 - middle, None]) / 2
