@@ -373,7 +373,15 @@ def on_flags(rule, count):
     return draw
 
 
+def three_categories(rng, n, effect=0.0):
+    """Each combination of their levels adds a little of its own."""
+    codes, (age, a, b) = rng.integers([2, 5, 6], size=(n, 3)), rng.normal(size=(3, n))
+    signal = rng.normal(0, 0.3, (2, 5, 6))[*codes.T] + codes @ [0.5, 0.2, 0.1] + 0.5 * age
+    return signal + a, signal + b + effect * a, np.c_[codes, age]
+
+
 FLAGS = {
+    "three categories": three_categories,
     "any of eight flags": on_flags(lambda flags: flags.any(axis=1), 8),
     "two of eight flags": on_flags(lambda flags: flags.sum(axis=1) > 1, 8),
     "any of five, in eight": on_flags(lambda flags: flags[:, :5].any(axis=1), 8),

@@ -1,15 +1,27 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+from akci import Oracle
 from akci.stats.column import Column
 from akci.stats.nearness.layout import Layout
 from questions import FLAGS, holds_its_level, pvalues
 
 
-@pytest.mark.parametrize("name", ["any of eight flags", "two of eight flags"])
+@pytest.mark.parametrize("name", FLAGS)
 def test_holds_its_level_and_keeps_its_power_under_a_rule_on_many_flags(name):
     assert holds_its_level(FLAGS[name], 4000, 50)
     assert (pvalues(FLAGS[name], 4000, 8, effect=0.1) < 0.01).all()
+
+
+def test_faint_interactions_of_categories_cost_no_power_on_a_long_table():
+    assert (pvalues(FLAGS["three categories"], 12_000, 8, effect=0.05) < 0.05).all()
+
+
+def test_the_residuals_have_no_mean_in_any_combination_of_levels():
+    x, _, z = FLAGS["three categories"](np.random.default_rng(0), 1000)
+    residuals = pd.Series(Oracle(np.c_[x, z]).residuals(0, [1, 2, 3, 4]))
+    assert residuals.groupby([*z.T[:3]]).mean().abs().max() < 1e-5 < residuals.std()
 
 
 @pytest.mark.parametrize("width", [2, 7, 8, 12, 40])

@@ -12,7 +12,6 @@ from akci.stats.fit.stack import Stack
 from akci.stats.grain import fine_signal, may_be_shared
 from akci.stats.growth.stages import growing_bases
 from akci.stats.misfit.centring import (
-    CHEAP_SHARE,
     centred_along,
     centred_in_groups,
     centred_on_grid,
@@ -31,7 +30,7 @@ from akci.stats.misfit.signs import (
     worst_walk,
 )
 from akci.stats.nearness.groupings import Grouping
-from akci.stats.nearness.layout import Layout
+from akci.stats.nearness.layout import CHEAP_SHARE, Layout
 from akci.stats.nearness.neighbours import Neighbours
 from akci.stats.witnesses.grid import Pair, feature, single_pvalues, witness_grid
 from akci.stats.witnesses.groups import Groups, witness_groups

@@ -27,7 +27,8 @@ def regress(stack: Stack, targets: np.ndarray, *, together: int = 1) -> Fit:
     """Fit each row of `targets` on the rungs up to the last one that it needs.
 
     The residuals overwrite `targets`. Each run of `together` targets shares its rungs. A target
-    with incomplete rows is fitted on every rung.
+    with incomplete rows is fitted on every rung. The others also lose their mean in each
+    combination of discrete columns, if those are `crossed`.
     """
     coefficients = stack.coefficients(targets)
     sizes = np.full(len(targets), stack.size)
@@ -48,7 +49,27 @@ def regress(stack: Stack, targets: np.ndarray, *, together: int = 1) -> Fit:
     stack.remove(coefficients, targets)
     if complete:
         stack.clear(targets)
+    for basis, at in stack.crossed:
+        remove_means(targets[at.start * each : at.stop * each, : basis.n], basis.layout.strata)
     return Fit(targets, sizes, cramped)
+
+
+def remove_means(rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Take the mean of each cell out of `rows`, in place."""
+    sizes = np.maximum(np.bincount(cells), 1)
+    for row in rows:
+        row -= (np.bincount(cells, row) / sizes).astype(np.float32).take(cells)
+    return rows
+
+
+def spent_on_means(cells: np.ndarray) -> int:
+    """The terms that would cost as much as `remove_means` does.
+
+    It shrinks a cell's residuals by 1/size of their variance, and a cell weighs by the rows that it
+    has left.
+    """
+    sizes = np.maximum(np.bincount(cells), 1)
+    return round(len(cells) * ((sizes - 1) / sizes).sum() / max((sizes - 1).sum(), 1))
 
 
 def _terms_needed(stack: Stack, coefficients: np.ndarray, total: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ from akci.stats.fit.features import (
 )
 from akci.stats.fit.guide import guides
 from akci.stats.fit.links import remove_link
-from akci.stats.fit.regression import noise_scale, regress, terms_spent
+from akci.stats.fit.regression import noise_scale, regress, spent_on_means, terms_spent
 from akci.stats.fit.scales import fit_on_scales
 from akci.stats.fit.stack import Stack, stretches
 from akci.stats.products import chunks, gram
@@ -254,12 +254,17 @@ def _finish(
         guide *= (units * variance / stack.n)[..., None]
         # A term that the regression left out is still in the residuals, and would lean the witness.
         mean = mean * (np.arange(mean.shape[1]) < mean_fit.terms[:, None])
+    sizes = mean_fit.sizes.copy()
+    for basis, at in stack.crossed:
+        # With no continuous column, the strata span the basis.
+        sizes[at] *= basis.layout.n_continuous > 0
+        sizes[at] += spent_on_means(basis.layout.strata)
     return [
         Block(
             column,
             left[i, :, : column.n],
             mean_fit.targets[i, : column.n],
-            int(mean_fit.sizes[i]),
+            int(sizes[i]),
             bool(mean_fit.cramped[i]),
             mean_fit.two_part[i],
             stack.complete.shares[i] if stack.complete else 1.0,

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import TypeVar
 
 import numpy as np
+from propcache.api import cached_property
 
 from akci.stats.fit.basis import Basis
 from akci.stats.fit.gaps import Complete
@@ -39,6 +40,12 @@ class Stack:
         self._stretches = [(basis.functions, at.start, at.stop) for basis, at in stretches(bases)]
         self.length = max(functions.shape[1] for functions, _, _ in self._stretches)
         self.n = np.array([basis.layout.n for basis in bases], np.float32)[:, None]
+
+    @cached_property
+    def crossed(self) -> list[tuple[Basis, slice]]:
+        """The bases whose strata each get a mean, and the places of their variables."""
+        found = () if self.complete else stretches(self.bases)
+        return [(basis, at) for basis, at in found if basis.layout.crossed]
 
     def take(self, variables: Sequence[int]) -> "Stack":
         if list(variables) == list(range(len(self.bases))):

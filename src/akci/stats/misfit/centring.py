@@ -11,9 +11,11 @@ import numpy as np
 
 from akci.stats.fit.basis import Basis, orthonormalised
 from akci.stats.fit.features import LINE
+from akci.stats.fit.regression import remove_means, spent_on_means
 from akci.stats.fit.residuals import DETERMINED, Block, derived_block
 from akci.stats.misfit.signs import VISIBLE
 from akci.stats.nearness.groupings import Grouping
+from akci.stats.nearness.layout import CHEAP_SHARE
 from akci.stats.products import inner, remove
 from akci.stats.witnesses.grid import Pair
 
@@ -25,8 +27,6 @@ _MOST_BINS = 1024
 # The misfit that a grid leaves is judged from grids with cells this many times as wide. A jump may
 # lie next to an edge of one of them, but seldom of both.
 _WIDER = (2, 3)
-# Combinations of columns are cheap up to this share of the rows.
-CHEAP_SHARE = 0.1
 # A misfit is gross from this share of a variance.
 _GROSS_SHARE = 0.2
 # A column that varies less within a group does so by rounding.
@@ -103,7 +103,7 @@ def centred_in_groups(pair: Pair, basis: Basis, groupings: list[np.ndarray], see
     """
     rows = np.vstack([pair[0].target, pair[1].target, basis.functions])
     for groups in groupings * (_SWEEPS if len(groupings) > 1 else 1):
-        _centred(rows, groups)
+        remove_means(rows, groups)
     functions = orthonormalised(rows[2:])[0]
     x, y = remove(inner(rows[:2], functions), functions, rows[:2])
 
@@ -123,7 +123,7 @@ def in_slopes(rows: np.ndarray, basis: Basis, grouping: Grouping) -> float:
     """
     groups, witness = grouping.levels, rows[0] * rows[1]
     total, free, shared = witness.sum(), basis.n - grouping.size, 0.0
-    for z in _centred(np.array([column.function(0) for column in basis.columns]), groups):
+    for z in remove_means(np.array([column.function(0) for column in basis.columns]), groups):
         lengths = np.bincount(groups, z * z)
         varies = lengths > _LEAST_LENGTH
         x, y = (np.bincount(groups, z * row)[varies] for row in rows)
@@ -133,22 +133,11 @@ def in_slopes(rows: np.ndarray, basis: Basis, grouping: Grouping) -> float:
     return shared / np.sqrt(witness.dot(witness) + 1e-30)
 
 
-def _centred(rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Take the mean of each cell out of `rows`, in place."""
-    sizes = np.maximum(np.bincount(cells), 1)
-    for row in rows:
-        row -= (np.bincount(cells, row) / sizes).astype(np.float32).take(cells)
-    return rows
-
-
 def _centred_pair(pair: Pair, cells: np.ndarray) -> Pair:
-    n, sizes = len(cells), np.maximum(np.bincount(cells), 1)
-    # Centring shrinks a cell's residuals by 1/size of their variance, and a cell weighs by the
-    # rows that it has left.
-    spent = round(n * ((sizes - 1) / sizes).sum() / max((sizes - 1).sum(), 1))
+    n, spent = len(cells), spent_on_means(cells)
 
     def centred(features: np.ndarray) -> np.ndarray:
-        rows = _centred(features.copy(), cells)
+        rows = remove_means(features.copy(), cells)
         rows[np.vecdot(rows, rows) < DETERMINED * n] = 0
         return rows
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, islice
-from math import comb
+from math import comb, prod
 
 import numpy as np
 from propcache.api import cached_property
@@ -23,6 +23,10 @@ _FEW_COLUMNS = 3
 # The bits of a place on a curve. Each of its columns has an equal share, and at least one.
 _CURVE_BITS = 56
 _MAX_PAIRS = 28
+# Combinations of columns are cheap up to this share of the rows.
+CHEAP_SHARE = 0.1
+# So few combinations have most of their terms in a smooth basis.
+_FEW_STRATA = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +98,14 @@ class Layout:
                 keys = strata * column.n_levels + column.levels
                 strata = np.argsort(np.argsort(-np.bincount(keys), kind="stable"))[keys]
         return strata
+
+    @cached_property
+    def crossed(self) -> bool:
+        """Whether the `strata` are too many for a smooth basis, but few enough for a mean each."""
+        levels = [column.n_levels for column in self.columns if column.discrete]
+        if len(levels) < 2 or prod(levels) <= _FEW_STRATA:
+            return False
+        return bool(_FEW_STRATA < self.strata.max() + 1 < CHEAP_SHARE * self.n)
 
     @cached_property
     def groupings(self) -> list[Grouping]:
