@@ -9,11 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from akci.stats.fit.basis import Basis
 from akci.stats.products import inner, remove
 
 # In median sizes of the residual: the most that a row pulls at the fit, the most that it keeps of
 # its residual, and where it belongs to the core by half.
 _PULL, _REACH, _CORE = 2.0, 5.0, 8.0
+# A smaller share of outliers drowns little, and may be the very rows that depend on X.
+_MANY = 0.04
+# Less noise than this share of the fit's spread may be rounding, as in copied values.
+_LEAST_NOISE = 0.005
+# Neighbours that share more of the core's residual show a misfit.
+_MOST_SHARED = 0.15
 # Clipped rows answer no step, so a plain one would fall short.
 _STRIDE = 1.3
 _MAX_STEPS = 30
@@ -22,35 +29,51 @@ _SETTLED = 0.03
 _MEDIAN_ROWS = 1024
 
 
-class Steadied(NamedTuple):
-    """Standardised `values` with their outliers drawn in, their `noise`, and the `core`.
+class Outliers(NamedTuple):
+    """What features need to know of the rows that were drawn in.
 
-    That is near 1 on ordinary rows, and near 0 on outliers.
+    Attributes:
+        weights: Near 0 on outliers, if those would drown the other rows' noise, and else 1.
+        signs: Near 1 on high outliers, -1 on low ones, and 0 on the other rows.
     """
+
+    weights: np.ndarray
+    signs: np.ndarray
+
+
+class Steadied(NamedTuple):
+    """Standardised `values` with their outliers drawn in, and their `noise`."""
 
     values: np.ndarray
     noise: np.ndarray
-    core: np.ndarray
+    outliers: Outliers
 
 
-def steadied(
-    scales: np.ndarray, residuals: np.ndarray, functions: np.ndarray, log_slope: float
-) -> Steadied:
-    """A variable on the likelier of its `scales`, which have these least-squares `residuals`.
+def steadied(scales: np.ndarray, log_slope: float, basis: Basis, terms: int) -> Steadied | None:
+    """A variable on the likelier of its `scales`, fitted on the first `terms` functions.
 
     The second scale, if there is one, has that mean `log_slope` by the first. The likelihood is
-    Cauchy's, as even Laplace's would be decided by the outliers.
+    Cauchy's, as even Laplace's would be decided by the outliers. The result is None if the core's
+    residual is largely misfit, which would be magnified.
     """
-    residuals, sizes = _huber(residuals.copy(), functions[1:])
+    functions = basis.functions[1:terms]
+    residuals, sizes = _huber(remove(inner(scales, functions), functions, scales.copy()), functions)
     losses = np.log(sizes + np.square(residuals) / (4 * sizes)).mean(axis=1)
     losses[1:] -= log_slope
     best = losses.argmin()
-    relative = residuals[best] / sizes[best]
-    noise = _REACH * sizes[best] * np.tanh(relative / _REACH)
-    values = scales[best] - residuals[best] + noise
+    fitted = scales[best] - residuals[best]
+    size = max(sizes[best, 0], least := _LEAST_NOISE * fitted.std())
+    relative, reach = residuals[best] / (_REACH * size), _REACH * size
+    noise = reach * np.tanh(relative)
+    core = 1 / (1 + np.minimum(abs(relative) * (_REACH / _CORE), 1e3) ** 4)
+    inside = noise * core
+    if basis.layout.probes.shared(inside, inside) > _MOST_SHARED * inside.dot(inside):
+        return None
+    drowned = size > least and core.mean() < 1 - _MANY
+    outliers = Outliers(core if drowned else np.ones_like(core), np.copysign(1 - core, noise))
+    values = fitted + noise
     spread = values.std() + np.float32(1e-12)
-    core = 1 / (1 + np.square(np.square(np.minimum(abs(relative) / _CORE, 1e3))))
-    return Steadied((values - values.mean()) / spread, noise / spread, core)
+    return Steadied((values - values.mean()) / spread, noise / spread, outliers)
 
 
 def _huber(residuals: np.ndarray, functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

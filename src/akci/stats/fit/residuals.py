@@ -50,8 +50,6 @@ class Block:
         size: The number of terms in that regression, or what they cost where the noise is uneven.
         cramped: It needed more nonlinear terms than so few rows can spare, or a curve along its
             own fit. Either can hide a misfit.
-        two_part: Its rows are of two kinds, such as zeros and amounts, or a core and outliers. The
-            even feature then holds what the odd one leaves out.
         share: The share of the rows that are complete. On the others the features are zero.
         variances: Each squared feature's coefficients on the first rung.
         guide: The weights with which the features predict each basis function.
@@ -66,7 +64,6 @@ class Block:
     target: np.ndarray
     size: int
     cramped: bool
-    two_part: bool
     share: float
     variances: np.ndarray
     guide: np.ndarray
@@ -96,7 +93,6 @@ class _MeanFit(NamedTuple):
     targets: np.ndarray
     sizes: np.ndarray
     cramped: np.ndarray
-    two_part: list[bool]
 
 
 def residual_blocks(columns: Sequence[Column], stack: Stack, *, quick: bool) -> list[list[Block]]:
@@ -132,7 +128,7 @@ def derived_block(values: np.ndarray, basis: Basis, seed: int) -> Block:
 
 def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> list[Block]:
     """Features of each column's residual, valid since X ⟂ Y | Z iff X - f(Z) ⟂ Y - g(Z) | Z."""
-    candidates, fit, left, chosen, tame, is_raw, cores = fit_on_scales(
+    candidates, fit, left, chosen, tame, is_raw, outliers = fit_on_scales(
         columns, stack, robust=width > N_QUICK
     )
     targets, residuals = candidates[chosen], fit.residuals[chosen]
@@ -145,8 +141,9 @@ def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> l
     if width > N_QUICK:
         scale = noise_scale(stack, residuals)
         noise_features(residuals / scale, out=features[:, ODD : EVEN + 1])
-        for i, core in cores.items():
-            features[i, ODD : EVEN + 1, : len(core)] *= core
+        for i, (weights, signs) in outliers.items():
+            features[i, ODD, : len(weights)] *= weights
+            features[i, SQUARE, : len(signs)] = signs
         locations = np.array([c.locations(raw=own) for c, own in zip(columns, is_raw, strict=True)])
         # When Z explains much of a variable, a kernel of its value is too sharp a function of Z
         # for the basis. Its average over the noise around the fit takes most of that out first.
@@ -161,8 +158,7 @@ def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> l
     _clear(features, stack)
     before = np.vecdot(features, features)
     _regress_features(features, stack)
-    sizes, two_part = fit.sizes[chosen], [i in cores for i in range(len(columns))]
-    mean_fit = _MeanFit(sizes, targets, sizes, fit.cramped[chosen], two_part)
+    mean_fit = _MeanFit(fit.sizes[chosen], targets, fit.sizes[chosen], fit.cramped[chosen])
     return _finish(columns, features, before, values, stack, mean_fit)
 
 
@@ -190,9 +186,7 @@ def _tied_blocks(columns: Sequence[Column], features: np.ndarray, stack: Stack) 
             own *= unsure
         if unsure is not None or stack.trusted is not None:
             spent[at] = np.maximum(spent[at], terms_spent(basis, own[:, LINE]))
-    two_part = [values is not None and column.amounts is not None for column in columns]
-    mean_fit = _MeanFit(sizes, targets, spent, bent, two_part)
-    return _finish(columns, features, before, values, stack, mean_fit)
+    return _finish(columns, features, before, values, stack, _MeanFit(sizes, targets, spent, bent))
 
 
 def _put_amounts(column: Column, basis: Basis, feature: np.ndarray) -> tuple[int, bool]:
@@ -266,7 +260,6 @@ def _finish(
             mean_fit.targets[i, : column.n],
             int(sizes[i]),
             bool(mean_fit.cramped[i]),
-            mean_fit.two_part[i],
             stack.complete.shares[i] if stack.complete else 1.0,
             variances[i],
             guide[i],

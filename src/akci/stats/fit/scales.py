@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.column import Column
-from akci.stats.fit.outliers import steadied
+from akci.stats.fit.outliers import Outliers, steadied
 from akci.stats.fit.regression import Fit, regress
 from akci.stats.fit.stack import Stack
 
@@ -26,7 +26,7 @@ class Scales(NamedTuple):
         additive: For each column, the scale on which its noise adds up.
         tame: The same, or else normal scores, which tame heavy tails but would bend a close fit.
         is_raw: Whether the additive scale holds the column's raw values.
-        cores: For the columns with outliers, by position, which rows are none.
+        outliers: For the columns that have some, by position.
     """
 
     values: np.ndarray
@@ -35,7 +35,7 @@ class Scales(NamedTuple):
     additive: np.ndarray
     tame: np.ndarray
     is_raw: list[bool]
-    cores: dict[int, np.ndarray]
+    outliers: dict[int, Outliers]
 
 
 def fit_on_scales(columns: Sequence[Column], stack: Stack, *, robust: bool) -> Scales:
@@ -58,15 +58,19 @@ def fit_on_scales(columns: Sequence[Column], stack: Stack, *, robust: bool) -> S
         found = (shapes[raw] < _HEAVY_RAW) & (shapes[additive] < _HEAVY_CHOSEN)
         heavy = np.flatnonzero(found & (left[scaled] < _NO_FIT)).tolist()
 
-    is_raw, cores = (additive == raw).tolist(), {}
+    is_raw, outliers = (additive == raw).tolist(), {}
     for i in heavy:
-        # The steadied values take the place of the raw ones.
-        at, both, n = raw[i], slice(raw[i], scaled[i] + 1), columns[i].n
-        fit.sizes[at], fit.cramped[at] = fit.sizes[both].max(), fit.cramped[additive[i]]
-        functions = stack.bases[i].functions[: fit.sizes[at]]
-        values[at, :n], fit.residuals[at, :n], cores[i] = steadied(
-            values[both, :n], fit.residuals[both, :n], functions, columns[i].log_slope
-        )
-        additive[i], is_raw[i] = at, False
+        at, both, basis = raw[i], slice(raw[i], scaled[i] + 1), stack.bases[i]
+        terms, rows = fit.sizes[both].max(), slice(basis.n)
+        smooth = min(terms, basis.rungs[-1])
+        if basis.columns and (
+            own := steadied(values[both, rows], columns[i].log_slope, basis, smooth)
+        ):
+            # The steadied values take the place of the raw ones.
+            values[at, rows], fit.residuals[at, rows], outliers[i] = own
+            if terms > smooth:
+                regress(Stack([basis]), fit.residuals[at : at + 1])
+            fit.sizes[at], fit.cramped[at] = terms, fit.cramped[additive[i]]
+            additive[i], is_raw[i] = at, False
     loose = left[scaled] > _LOOSE_FIT * (stack.complete.shares if stack.complete else 1)
-    return Scales(values, fit, left, additive, np.where(loose, scaled, additive), is_raw, cores)
+    return Scales(values, fit, left, additive, np.where(loose, scaled, additive), is_raw, outliers)

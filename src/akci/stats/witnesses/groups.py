@@ -23,6 +23,7 @@ from akci.stats.witnesses.pooled import pooled_statistics, pooled_sums
 from akci.stats.witnesses.rare import rare_statistics
 from akci.stats.witnesses.strata import stratified_statistics
 from akci.stats.witnesses.weights import (
+    BOTH_AMOUNTS,
     CATEGORY_DISCOUNT,
     LARGER,
     MODULATED,
@@ -30,7 +31,6 @@ from akci.stats.witnesses.weights import (
     POOLED,
     SINGLES,
     STRATIFIED,
-    TWO_PART,
     kind_of,
 )
 
@@ -131,7 +131,7 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], se
             kind_of(x, y, basis.columns),
             x.categorical,
             y.categorical,
-            first.two_part and second.two_part,
+            bool(x.amounts and y.amounts),
             design.shares,
         )
         for (first, second), basis in zip(pairs, bases, strict=True)
@@ -147,7 +147,7 @@ def _weights(
     kind: int,
     x_categorical: bool,
     y_categorical: bool,
-    two_part: bool,
+    both_amounts: bool,
     modulator_shares: tuple[float, ...],
 ) -> np.ndarray:
     x_share, y_share = CATEGORY_DISCOUNT**x_categorical, CATEGORY_DISCOUNT**y_categorical
@@ -158,8 +158,8 @@ def _weights(
         ]
         for groups in (SINGLES, LARGER)
     )
-    if two_part:
-        singles[[group.members for group in SINGLES].index([(EVEN, EVEN)])] = TWO_PART
+    if both_amounts:
+        singles[[group.members for group in SINGLES].index([(EVEN, EVEN)])] = BOTH_AMOUNTS
     modulated = [MODULATED[kind] * share * x_share * y_share for share in modulator_shares]
     return np.array([*singles, *modulated, *larger, POOLED.weights[kind], STRATIFIED])
 

@@ -65,8 +65,8 @@ MODULATED = (0.18, 0.095, 0.085)
 MODULATOR_SHARES = (0.82, 0.14, 0.04)
 # Witnesses within each combination of Z's discrete columns, or on all levels of a category.
 STRATIFIED = 0.15
-# What even times even gets if both blocks are `two_part`.
-TWO_PART = 0.2
+# What even times even gets where both are the noise of a column's amounts.
+BOTH_AMOUNTS = 0.2
 # A category's first level stands in for a line and an odd feature, and deserves less of the weight.
 CATEGORY_DISCOUNT = 0.1
 
