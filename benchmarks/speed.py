@@ -110,11 +110,11 @@ def one_question(args):
         (100_000, "rcit"),
         (1000, "kci"),
     ]:
-        # True nulls, which no early look can settle.
+        # True nulls, which no early look can settle. The few that are tested again set the mean.
         rng = np.random.default_rng(args.seed)
-        z = rng.normal(size=(5, rows, 3))
+        z = rng.normal(size=(20, rows, 3))
         signal = np.tanh(z[..., :1]) + z[..., 1:2] * z[..., 2:]
-        tables = np.concatenate([signal + rng.normal(size=(5, rows, 2)), z], axis=2)
+        tables = np.concatenate([signal + rng.normal(size=(20, rows, 2)), z], axis=2)
         ours, theirs = (
             np.mean([median_seconds(t, table, 3) for table in tables]) for t in ("akci", peer)
         )

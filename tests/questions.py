@@ -354,7 +354,7 @@ def one_typo(rng, n, effect=0.0):
 
 OUTLIERS = {
     "a tenth drop out": dropouts(0.1, 6),
-    "a third drop out": dropouts(0.3, 3),
+    "three tenths drop out": dropouts(0.3, 3),
     "wrong units": spoiled(4, lambda rng, v: (10 + v) * np.where(rng.random(len(v)) < 0.08, 10, 1)),
     "long delays": recorded(lambda *z: sum(z), 5, lambda s, e: s + np.exp(1.5 * e)),
     "one typo each": one_typo,
