@@ -35,6 +35,8 @@ _WITH_UNIT = re.compile(rf"(?:({_MONEY}) ?)?([-+]?[0-9][0-9.,' ]*?) ?({_UNIT})?"
 _DATE = r"\d{4}[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d\d|[A-Za-z]{3,9} \d\d?,? \d{4}"  # noqa: E501
 _DURATION = r"(?:-?\d+ days?,? \+?)?\d+:\d\d(?::\d\d(?:\.\d+)?)?"
 _TWELVE_HOURS = r"(?:0?[1-9]|1[0-2]):\d\d(?::\d\d)? ?[AaPp][Mm]"
+# How a number, a date or a duration can begin.
+_START_OF_VALUE = re.compile(rf"[-+(.,\d]|[Ii]nf|INF|{_MONEY}|{_DATE}")
 _TWO_DIGIT_YEAR = r"\d\d?[-/. ]\w+[-/. ]\d\d(?!\d)"
 # Years of two digits are put within 100 years. Dates this far apart lie near both ends of those.
 _ACROSS_CENTURIES = pd.Timedelta(days=60 * 365)
@@ -69,8 +71,12 @@ def parse_text(column: pd.Series, decimal: str | None) -> pd.Series | None:
             f"column {column.name!r} holds lists or other collections; "
             "give each of their elements a column"
         ) from None
-    words = pd.Series([tidy(_spell(value)) for value in distinct.tolist()], dtype="string")
-    words = words[~words.str.lower().isin(_NO_VALUE)]
+    tidied = enumerate(tidy(_spell(value)) for value in distinct.tolist())
+    spellings = {code: word for code, word in tidied if word.lower() not in _NO_VALUE}
+    # Parsing even a few labels takes longer than a whole test.
+    if spellings and not any(map(_START_OF_VALUE.match, spellings.values())):
+        return None
+    words = pd.Series(list(spellings.values()), np.fromiter(spellings, int), dtype="string")
     counts = np.bincount(codes[codes >= 0], minlength=len(distinct))[words.index]
 
     for parse, what in ((_numbers, "numbers"), (_dates, "dates"), (_durations, "durations")):
