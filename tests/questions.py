@@ -1,5 +1,7 @@
 """Seeded questions with a known answer: X and Y share a signal from Z, and perhaps their noise."""
 
+from itertools import count
+
 import numpy as np
 from scipy import stats
 
@@ -388,33 +390,35 @@ FLAGS = {
 }
 
 
-def each_pvalue(question, n, draws, effect=0.0):
-    for i in range(draws):
+def each_pvalue(question, n, effect=0.0):
+    for i in count():
         yield ci_test(*question(np.random.default_rng([7, i]), n, effect)).pvalue
 
 
 def pvalues(question, n, draws, effect=0.0):
-    return np.array(list(each_pvalue(question, n, draws, effect)))
+    return np.fromiter(each_pvalue(question, n, effect), float, draws)
 
 
-def holds_its_level(question, n, draws):
-    return few_rejections(each_pvalue(question, n, draws), draws)
+def holds_its_level(question, n, draws, alpha=0.05):
+    return few_rejections(each_pvalue(question, n), draws, alpha)
 
 
 def few_rejections(found, draws, alpha=0.05):
-    """Whether `draws` p-values keep to `most_rejections`. A clear pass stops early.
+    """Wald's sequential form of the bound `most_rejections(draws)`, on endless p-values.
 
-    It is clear once they are 200 times likelier at the level than at the rate which that bound
-    catches 19 times in 20. By Wald's inequality, under 1% more runs at that rate then pass.
+    Like that bound, it fails a test at its level once in a thousand seeds at most, and passes the
+    `caught_rate` once in twenty at most. It needs about a third of the draws.
     """
-    most, count = most_rejections(draws, alpha), 0
-    caught = stats.beta.ppf(0.95, most + 1, draws - most)
-    for seen, pvalue in enumerate(found, 1):
-        count += pvalue < alpha
-        odds = (alpha / caught) ** count * ((1 - alpha) / (1 - caught)) ** (seen - count)
-        if odds > 200:
-            break
-    return count <= most
+    caught, odds = caught_rate(draws, alpha), 1.0
+    while 1 / 1000 < odds < 20:
+        odds *= alpha / caught if next(found) < alpha else (1 - alpha) / (1 - caught)
+    return odds > 1
+
+
+def caught_rate(draws, alpha=0.05):
+    """The rate of rejections that exceeds `most_rejections` 19 times in 20."""
+    most = most_rejections(draws, alpha)
+    return stats.beta.ppf(0.95, most + 1, draws - most)
 
 
 def most_rejections(draws, alpha=0.05):

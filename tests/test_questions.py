@@ -1,15 +1,20 @@
-"""The early stop in the checks of a level."""
+"""The sequential check of a level, against the binomial bound that it stands for."""
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from questions import few_rejections, most_rejections
+from questions import caught_rate, few_rejections, most_rejections
 
 
-@pytest.mark.parametrize(("draws", "rate"), [(40, 0.3), (80, 0.22)])
-def test_stopping_early_lets_hardly_more_faults_pass(draws, rate):
-    found = np.random.default_rng(0).random((500, draws)) * (0.05 / rate)
-    in_full = (found < 0.05).sum(axis=1) <= most_rejections(draws)
-    early = np.array([few_rejections(run, draws) for run in found])
-    assert early[in_full].all()
-    assert (early & ~in_full).sum() <= most_rejections(len(found), alpha=0.005)
+@pytest.mark.parametrize("draws", [6, 80])
+def test_it_errs_no_more_often_than_the_bound(draws):
+    rng, caught = np.random.default_rng(0), caught_rate(draws)
+
+    def passes(rate):
+        found = iter(rng.random(200_000) * 0.05 / rate)
+        return sum(few_rejections(found, draws) for _ in range(500))
+
+    assert stats.binom.cdf(most_rejections(draws), draws, caught) == pytest.approx(0.05)
+    assert passes(caught) <= most_rejections(500, alpha=0.05)
+    assert 500 - passes(0.05) <= most_rejections(500, alpha=0.001)

@@ -87,7 +87,8 @@ def pooled(a, b, unspent):
     x, y = directions(a), directions(b)
     kernel = (x.T @ x) * (y.T @ y)
     excess = unspent * kernel.sum() - kernel.trace()
-    second, third = np.sum(kernel**2), np.sum(kernel @ kernel * kernel)
+    single = kernel.astype(np.float32)
+    second, third = np.sum(kernel**2), np.sum(single @ single.T * kernel)
     variance = second - np.sum(kernel.diagonal() ** 2)
     degrees = variance**3 / (third * (variance / second) ** 2.5) ** 2
     return stats.chi2.sf(degrees + excess * np.sqrt(degrees / variance), degrees)

@@ -14,7 +14,7 @@ from akci.stats.fit.basis import smooth_basis
 from akci.stats.fit.residuals import residual_blocks
 from akci.stats.fit.stack import Stack
 from akci.stats.misfit.centring import centred_on_grid, left_in_cells
-from questions import most_rejections, shared
+from questions import holds_its_level, pvalues, shared
 
 
 def centre(x, y, *given):
@@ -52,14 +52,12 @@ def test_too_few_rows_get_no_grid(n, width):
 
 @pytest.mark.parametrize("signal", [lambda a: abs(a % 1.2 - 0.6), lambda a: a > 0.4])
 def test_a_fine_grid_keeps_level_and_power_and_mostly_spares_growth(signal):
-    def rejections(draws, effect):
-        rngs = (np.random.default_rng([11, i]) for i in range(draws))
-        return sum(ci_test(*shared(signal, 1)(rng, 4000, effect)).pvalue < 0.05 for rng in rngs)
-
+    question = mock.Mock(wraps=shared(signal, 1))
     with mock.patch.object(retest, "growing_bases", wraps=retest.growing_bases) as growth:
-        assert rejections(200, 0.0) <= most_rejections(200)
-        assert rejections(50, 0.06) >= stats.binom.ppf(0.001, 50, 0.9)
-    assert growth.call_count < 50
+        assert holds_its_level(question, 4000, 200)
+        found = pvalues(question, 4000, 50, effect=0.06) < 0.05
+    assert found.sum() >= stats.binom.ppf(0.001, 50, 0.9)
+    assert growth.call_count < question.call_count / 5
 
 
 def test_many_small_strata_cost_no_power_where_a_few_terms_fit():
@@ -73,6 +71,4 @@ def test_many_small_strata_cost_no_power_where_a_few_terms_fit():
 
 
 def test_a_jump_that_cuts_through_the_cells_is_no_dependence():
-    question = shared(lambda a, b: 1.0 * (a + b > 0.3), 2)
-    found = [ci_test(*question(np.random.default_rng([12, i]), 60_000)).pvalue for i in range(12)]
-    assert (np.array(found) < 0.05).sum() <= most_rejections(12)
+    assert holds_its_level(shared(lambda a, b: 1.0 * (a + b > 0.3), 2), 60_000, 12)

@@ -7,7 +7,7 @@ from scipy import stats
 from akci import ci_test
 from akci.stats.column import Column
 from akci.stats.nearness.collinear import minor_axes
-from questions import REPEATED, change_of_price, most_rejections
+from questions import REPEATED, change_of_price, holds_its_level
 
 TWINS = {
     "normal": lambda a, change: (a, a + change),
@@ -58,12 +58,9 @@ def test_a_price_that_seldom_changes_gives_a_finite_axis(changed):
     "question", [change_of_price(0.03, 2), *REPEATED.values()], ids=["rise in a price", *REPEATED]
 )
 def test_a_signal_in_small_differences_is_no_dependence_and_hides_none(question):
-    nulls, weak = (
-        np.array([ci_test(*question(np.random.default_rng(i), 1000, e)).pvalue for i in range(n)])
-        for e, n in ((0, 60), (0.2, 10))
-    )
-    assert np.sum(nulls < 0.05) <= most_rejections(60)
-    assert np.all(weak < 0.05)
+    assert holds_its_level(question, 1000, 60)
+    for seed in range(10):
+        assert ci_test(*question(np.random.default_rng(seed), 1000, 0.2)).pvalue < 0.05
 
 
 @pytest.mark.filterwarnings("error")

@@ -60,8 +60,7 @@ def asked_of_one_group(rng, n, effect):
 
 @pytest.mark.parametrize("question", [QUESTIONS["rare events"], asked_of_one_group])
 def test_a_stratum_in_which_both_columns_are_constant_shows_no_dependence(question):
-    found = pvalues(question, 300, 400) < 0.001
-    assert found.sum() <= most_rejections(400, alpha=0.001)
+    assert holds_its_level(question, 300, 400, alpha=0.001)
 
 
 @pytest.mark.parametrize("name", COARSE)

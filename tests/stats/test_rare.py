@@ -4,7 +4,7 @@ from scipy import stats
 from scipy.special import expit
 
 from akci import ci_test
-from questions import holds_its_level, most_rejections, pvalues
+from questions import holds_its_level
 
 
 @pytest.mark.parametrize(("events", "joint"), [(5, 2), (20, 3), (20, 6), (60, 9)])
@@ -24,8 +24,7 @@ def test_five_rows_far_from_the_others_are_enough():
 
 @pytest.mark.parametrize("rate", [0.01, 0.04])
 def test_rare_events_with_no_z_hold_a_low_level(rate):
-    found = pvalues(lambda rng, n, _: rng.random((2, n)) < rate, 400, 400)
-    assert (found < 0.01).sum() <= most_rejections(400, 0.01)
+    assert holds_its_level(lambda rng, n, _: rng.random((2, n)) < rate, 400, 400, alpha=0.01)
 
 
 def test_events_that_cluster_where_the_other_variable_is_noisy_hold_the_level():
