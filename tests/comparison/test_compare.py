@@ -139,6 +139,15 @@ def test_true_knowledge_narrows_the_class_and_false_knowledge_is_an_error():
         assert here(NOISE[list("abc")], d_separation(chain), chain, **settings).table.shd[0] == shd
 
 
+def test_selection_bias_reaches_the_searches():
+    # Only a selection of the rows gives a cycle of four with no collider.
+    def ring(x, y, given):
+        return float({x, y} in ({"a", "c"}, {"b", "d"}) and len(given) == 2)
+
+    comparison = here(NOISE[list("abcd")], ring, algorithm="fci", selection_bias=True)
+    assert {kind for *_, kind in comparison.graphs["ring"].edges(data="kind")} == {"---"}
+
+
 def test_a_result_can_be_checked_against_its_table():
     assert not here(FRAME, {"empty": lambda x, y, given: 1.0}).results["empty"].markov_check()
 
@@ -156,6 +165,7 @@ def test_the_edges_of_a_constant_column_are_not_held_against_a_test():
         ({"tests": []}, "at least one test"),
         ({"alpha": [0.05, 5]}, "alpha"),
         ({"algorithm": "ges"}, "no algorithm"),
+        ({"selection_bias": True}, "only FCI"),
         ({"time_limit": 0}, "time limit"),
         ({"knowledge": Knowledge([["nobody"]])}, "nobody"),
         ({"truth": [("p", "q")]}, "no node of the truth"),

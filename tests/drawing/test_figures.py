@@ -65,7 +65,7 @@ def test_the_legend_explains_only_what_is_drawn(tmp_path):
     legend = {"causes, or hidden common cause", "hidden common cause"}
     assert words_in(figure_of(pag), tmp_path) == legend | set("acd")
     compared = words_in(figure_of(nx.DiGraph([("a", "c"), ("a", "b")]), COLLIDER), tmp_path)
-    assert compared == {"causes", "agrees", "extra", "missing", *"abc"}
+    assert compared == {"causes", "solid: agrees", "extra", "missing", *"abc"}
 
 
 @pytest.mark.parametrize(

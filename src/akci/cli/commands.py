@@ -19,12 +19,12 @@ _READING = (
     *("columns", "drop", "keep", "categorical"),
     *("sheet", "header_line", "separator", "decimal", "encoding"),
 )
-_SEARCH = ("algorithm", "alpha", "max_depth", "rng")
+_SEARCH = ("algorithm", "selection_bias", "alpha", "max_depth", "rng")
 _SIMULATION = ("n_graphs", "n_columns", "n_rows", "degree")
 
 
 def run_discover(options: Namespace) -> None:
-    search = _given(options, *_SEARCH, "test", "selection_bias", "n_jobs")
+    search = _given(options, *_SEARCH, "test", "n_jobs")
     if "check" in options and search.get("algorithm") == "fci":
         raise InputError("--check needs a CPDAG; use it with --algorithm pc or pc-refined")
     frame = _read(options)
@@ -100,7 +100,7 @@ def run_compare(options: Namespace) -> None:
         folder = OutputFolder.of(options)
         comparison = compare(frame, notify=say, **settings, **_given(options, "truth"))
     else:
-        if stray := _given(options, "truth", "knowledge", *_READING):
+        if stray := _given(options, "truth", "knowledge", "selection_bias", *_READING):
             raise InputError(f"--{next(iter(stray)).replace('_', '-')} goes with a FILE")
         folder = OutputFolder.of(options)
         settings |= _given(options, *_SIMULATION)

@@ -122,7 +122,6 @@ def _add_discover(parser: argparse.ArgumentParser) -> None:
         type=int,
         help="repeat the search on N random halves of the rows, and count how often edges appear",
     )
-    add("--selection-bias", action="store_true", help="for fci: the rows may be a selected sample")
     add("--check", action="store_true", help="test whether the table agrees with the graph")
     add(
         "--explain",
@@ -212,6 +211,9 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
         choices=["pc", "fci", "pc-refined"],
         help="pc (default) assumes no hidden common cause, fci allows them, and pc-refined wins "
         "back edges that pc loses",
+    )
+    parser.add_argument(
+        "--selection-bias", action="store_true", help="for fci: the rows may be a selected sample"
     )
     parser.add_argument(
         "--max-depth",

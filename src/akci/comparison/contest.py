@@ -15,7 +15,7 @@ from akci.graphs.marks import edge_list
 from akci.graphs.scores import SCORES, score
 from akci.oracle import seed_of
 from akci.portable import portable_name
-from akci.search.discovery import ALGORITHMS, discover
+from akci.search.discovery import discover
 from akci.search.foreign import OUR_TESTS
 from akci.search.inquiry import check_settings
 from akci.search.result import Discovery
@@ -91,7 +91,7 @@ class Contest:
     def rehearse(self, table: Table) -> Discovery:
         """A search that asks nothing of the data. It raises what every test would fail on."""
         settings: dict[str, Any] = self._search | {"progress": False, "n_jobs": 1}
-        if settings["algorithm"] in ALGORITHMS:
+        if settings["algorithm"] == "pc-refined":
             settings["algorithm"] = "pc"
         return discover(table, test=lambda x, y, given: 1.0, **settings)
 

@@ -76,6 +76,7 @@ def compare(
     alpha: float | Iterable[float] = 0.05,
     max_depth: int | None = None,
     knowledge: Knowledge | None = None,
+    selection_bias: bool = False,
     categorical: Iterable[Hashable] = (),
     rng: int = 0,
     time_limit: float | None = DEFAULT_TIME_LIMIT,
@@ -99,11 +100,10 @@ def compare(
     """
     data = as_table(table, categorical)
     search = {"algorithm": algorithm, "max_depth": max_depth, "knowledge": knowledge, "rng": rng}
+    search |= {"selection_bias": selection_bias, "progress": progress}
     notify = notify or (lambda line: None)
     runs = []
-    with Contest(
-        tests, alpha, time_limit, memory_limit, search | {"progress": progress}
-    ) as contest:
+    with Contest(tests, alpha, time_limit, memory_limit, search) as contest:
         rehearsal = contest.rehearse(data)
         notes = list(rehearsal.notes)
         if truth is not None:

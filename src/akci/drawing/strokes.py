@@ -171,7 +171,7 @@ def legend_for(strokes: Sequence[Stroke], scale: WidthScale | None, compared: bo
             if KINDS[kind] in ends
         ],
         [
-            (Stroke(status=status), "agrees" if status == "same" else status)
+            (Stroke(status=status), "solid: agrees" if status == "same" else status)
             for status in _LOOKS
             if status in statuses
         ],
