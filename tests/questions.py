@@ -382,7 +382,21 @@ def three_categories(rng, n, effect=0.0):
     return signal + a, signal + b + effect * a, np.c_[codes, age]
 
 
+def shops_and_months(spread, slope=0.0, delayed=0.0):
+    """A level for each of 80 combinations, beside a column. A share of the rows is `delayed`."""
+
+    def draw(rng, n, effect=0.0):
+        codes, (other, a, b) = rng.integers([10, 8], size=(n, 2)), rng.normal(size=(3, n))
+        signal = rng.normal(0, spread, (10, 8))[*codes.T] + slope * other
+        delays = (rng.random((2, n)) < delayed) * rng.exponential(60, (2, n))
+        return *(signal + [a, b + effect * a] + delays), np.c_[codes, other]
+
+    return draw
+
+
 FLAGS = {
+    "80 combinations": shops_and_months(10),
+    "80 combinations, delays": shops_and_months(3, slope=3, delayed=0.06),
     "three categories": three_categories,
     "any of eight flags": on_flags(lambda flags: flags.any(axis=1), 8),
     "two of eight flags": on_flags(lambda flags: flags.sum(axis=1) > 1, 8),

@@ -18,10 +18,16 @@ def test_faint_interactions_of_categories_cost_no_power_on_a_long_table():
     assert (pvalues(FLAGS["three categories"], 12_000, 8, effect=0.05) < 0.05).all()
 
 
-def test_the_residuals_have_no_mean_in_any_combination_of_levels():
+def test_the_residuals_have_no_mean_in_any_combination_of_levels_and_no_slope():
     x, _, z = FLAGS["three categories"](np.random.default_rng(0), 1000)
     residuals = pd.Series(Oracle(np.c_[x, z]).residuals(0, [1, 2, 3, 4]))
     assert residuals.groupby([*z.T[:3]]).mean().abs().max() < 1e-5 < residuals.std()
+    assert abs(np.corrcoef(residuals, z[:, 3])[0, 1]) < 1e-5
+
+
+@pytest.mark.parametrize("name", ["80 combinations", "80 combinations, delays"])
+def test_large_levels_of_combinations_hide_no_weak_dependence(name):
+    assert (pvalues(FLAGS[name], 2000, 12, effect=0.15) < 0.05).all()
 
 
 @pytest.mark.parametrize("width", [2, 7, 8, 12, 40])

@@ -13,8 +13,9 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from akci.stats.column import Column, indicator
+from akci.stats.fit.means import Crossing, remove_means, spent_on_means
 from akci.stats.nearness.layout import Layout
-from akci.stats.products import chunks, gram, mix_in_place
+from akci.stats.products import chunks, gram, inner, mix_in_place, remove
 
 # A term is a tuple of factors, each (position in Z, index of that column's function).
 Term = tuple[tuple[int, int], ...]
@@ -28,6 +29,8 @@ MAX_ENTRIES = 128_000_000
 _ROWS_A_TERM = 4
 # The products of fewer discrete columns are nearly all among the smooth terms.
 _LEAST_FLAGS = 4
+# A function with less of its variance within the strata varies there by rounding.
+_LEAST_WITHIN = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,7 @@ class Basis:
         layout: Where the rows lie in Z.
         functions: Shape (terms, rows).
         rungs: Where each rung ends in `functions`. The first holds the constant and linear terms.
+        crossing: Where the layout is crossed, a mean for each stratum that joins every fit.
         trusted: For a basis grown to fit one question, a 0 or 1 a row; every rung is then used.
         storage: For such a basis, `functions` followed by the room in which it may grow further.
     """
@@ -45,6 +49,7 @@ class Basis:
     layout: Layout
     functions: np.ndarray
     rungs: tuple[int, ...]
+    crossing: Crossing | None = None
     trusted: np.ndarray | None = None
     storage: np.ndarray | None = None
 
@@ -58,7 +63,8 @@ class Basis:
 
     @property
     def nbytes(self) -> int:
-        return self.functions.nbytes + self.layout.nbytes
+        within = self.crossing.functions.nbytes if self.crossing else 0
+        return self.functions.nbytes + within + self.layout.nbytes
 
 
 def smooth_basis(given: Sequence[Column], n: int) -> Basis:
@@ -70,7 +76,21 @@ def smooth_basis(given: Sequence[Column], n: int) -> Basis:
         values = np.insert(values, edges[0], tallies, axis=0)
         edges = [edges[0], *(edge + len(tallies) for edge in edges[1:])]
     functions, kept = orthonormalised(values)
-    return Basis(Layout(columns, n), functions, _rungs(kept, edges))
+    layout = Layout(columns, n)
+    crossing = _crossing(functions, layout.strata) if layout.crossed else None
+    return Basis(layout, functions, _rungs(kept, edges), crossing)
+
+
+def _crossing(functions: np.ndarray, strata: np.ndarray) -> Crossing:
+    within = main_axes(remove_means(functions.copy(), strata), _LEAST_WITHIN).copy()
+    # What is constant within the strata costs no rows of its own.
+    return Crossing(strata, within, spent_on_means(strata) + len(within) - len(functions))
+
+
+def outside(rows: np.ndarray, functions: np.ndarray, crossing: Crossing | None) -> np.ndarray:
+    """Take a basis's `functions` and its `crossing` out of `rows`, in place."""
+    remove(inner(rows, functions), functions, rows)
+    return crossing.outside(rows) if crossing else rows
 
 
 def on_rows(basis: Basis, rows: np.ndarray) -> Basis:
@@ -79,7 +99,7 @@ def on_rows(basis: Basis, rows: np.ndarray) -> Basis:
     values = basis.functions[: n // _ROWS_A_TERM].compress(rows, axis=1)
     functions, kept = orthonormalised(values * np.float32(basis.n**0.5))
     trusted = None if basis.trusted is None else basis.trusted[rows]
-    return Basis(Layout((), n), functions, _rungs(kept, basis.rungs), trusted)
+    return Basis(Layout((), n), functions, _rungs(kept, basis.rungs), trusted=trusted)
 
 
 def _rungs(kept: np.ndarray, edges: Sequence[int]) -> tuple[int, ...]:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.column import Column, wave_angle
-from akci.stats.fit.basis import Basis, main_axes
+from akci.stats.fit.basis import Basis, main_axes, outside
 from akci.stats.fit.chances import chances_of
 from akci.stats.fit.features import tested_levels, tied_features
-from akci.stats.products import inner, least_squares, remove
+from akci.stats.products import least_squares
 
 # A fit that explains less of the variance spans too little of its curve to bend.
 _LINK_SHARE = 0.3
@@ -93,8 +93,7 @@ def _remove_terms(terms: np.ndarray, basis: Basis, features: np.ndarray) -> floa
 
     Only their part outside the basis is taken, so a regression afterwards completes one joint fit.
     """
-    remove(inner(terms, basis.functions), basis.functions, terms)
-    terms = main_axes(terms, _LEAST_NEW * basis.n)
+    terms = main_axes(outside(terms, basis.functions, basis.crossing), _LEAST_NEW * basis.n)
     coefficients = features @ terms.T
     features -= coefficients @ terms
     return float(coefficients[0].dot(coefficients[0]))

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.fit.basis import Basis
-from akci.stats.products import inner, remove
+from akci.stats.fit.basis import Basis, outside
+from akci.stats.fit.means import Crossing
 
 # In median sizes of the residual: the most that a row pulls at the fit, the most that it keeps of
 # its residual, and where it belongs to the core by half.
@@ -56,8 +56,7 @@ def steadied(scales: np.ndarray, log_slope: float, basis: Basis, terms: int) -> 
     Cauchy's, as even Laplace's would be decided by the outliers. The result is None if the core's
     residual is largely misfit, which would be magnified.
     """
-    functions = basis.functions[1:terms]
-    residuals, sizes = _huber(remove(inner(scales, functions), functions, scales.copy()), functions)
+    residuals, sizes = _huber(scales.copy(), basis.functions[1:terms], basis.crossing)
     losses = np.log(sizes + np.square(residuals) / (4 * sizes)).mean(axis=1)
     losses[1:] -= log_slope
     best = losses.argmin()
@@ -76,16 +75,22 @@ def steadied(scales: np.ndarray, log_slope: float, basis: Basis, terms: int) -> 
     return Steadied((values - values.mean()) / spread, noise / spread, outliers)
 
 
-def _huber(residuals: np.ndarray, functions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _huber(
+    values: np.ndarray, functions: np.ndarray, crossing: Crossing | None
+) -> tuple[np.ndarray, np.ndarray]:
     """The residuals of Huber's fit around their median, in place, and their median sizes.
 
     The `functions` are orthonormal, so each step is a projection of the clipped residuals.
     """
+    residuals = outside(values, functions, crossing)
     for _ in range(_MAX_STEPS):
         residuals -= _middle(residuals)
         sizes = _middle(abs(residuals)) + np.float32(1e-12)
-        steps = _STRIDE * inner(residuals.clip(-_PULL * sizes, _PULL * sizes), functions)
-        remove(steps, functions, residuals)
+        pulls = _STRIDE * residuals.clip(-_PULL * sizes, _PULL * sizes)
+        steps = pulls - outside(pulls.copy(), functions, crossing)
+        # The median takes the constant's place.
+        steps -= steps.mean(axis=1, keepdims=True)
+        residuals -= steps
         if (np.vecdot(steps, steps) < residuals.shape[1] * (_SETTLED * sizes[:, 0]) ** 2).all():
             break
     return residuals, sizes

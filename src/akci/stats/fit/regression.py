@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.fit.basis import Basis, leverage
+from akci.stats.fit.means import remove_means
 from akci.stats.fit.stack import Stack
 
 # Terms cost a share terms/rows of the power, so this many rows a term are as good as free.
@@ -27,13 +28,20 @@ def regress(stack: Stack, targets: np.ndarray, *, together: int = 1) -> Fit:
     """Fit each row of `targets` on the rungs up to the last one that it needs.
 
     The residuals overwrite `targets`. Each run of `together` targets shares its rungs. A target
-    with incomplete rows is fitted on every rung. The others also lose their mean in each
-    combination of discrete columns, if those are `crossed`.
+    with incomplete rows is fitted on every rung. So are the others if their basis has a crossing,
+    and they get its means too.
     """
+    each = len(targets) // len(stack.bases)
+    crossed = [
+        (crossing, slice(at.start * each, at.stop * each), slice(len(crossing.strata)))
+        for crossing, at in stack.crossings
+    ]
+    # Else the terms would seem needed wherever the means are.
+    for crossing, at, rows in crossed:
+        remove_means(targets[at, rows], crossing.strata)
     coefficients = stack.coefficients(targets)
     sizes = np.full(len(targets), stack.size)
     cramped = np.zeros(len(targets), bool)
-    each = len(targets) // len(stack.bases)
     free_terms = stack.n.repeat(each) / _ROWS_PER_FREE_TERM
     if complete := stack.complete:
         solved = coefficients.reshape(-1, each, stack.size) @ complete.inverses
@@ -49,27 +57,10 @@ def regress(stack: Stack, targets: np.ndarray, *, together: int = 1) -> Fit:
     stack.remove(coefficients, targets)
     if complete:
         stack.clear(targets)
-    for basis, at in stack.crossed:
-        remove_means(targets[at.start * each : at.stop * each, : basis.n], basis.layout.strata)
+    for crossing, at, rows in crossed:
+        crossing.outside(targets[at, rows])
+        sizes[at] = stack.size
     return Fit(targets, sizes, cramped)
-
-
-def remove_means(rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Take the mean of each cell out of `rows`, in place."""
-    sizes = np.maximum(np.bincount(cells), 1)
-    for row in rows:
-        row -= (np.bincount(cells, row) / sizes).astype(np.float32).take(cells)
-    return rows
-
-
-def spent_on_means(cells: np.ndarray) -> int:
-    """The terms that would cost as much as `remove_means` does.
-
-    It shrinks a cell's residuals by 1/size of their variance, and a cell weighs by the rows that it
-    has left.
-    """
-    sizes = np.maximum(np.bincount(cells), 1)
-    return round(len(cells) * ((sizes - 1) / sizes).sum() / max((sizes - 1).sum(), 1))
 
 
 def _terms_needed(stack: Stack, coefficients: np.ndarray, total: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ from akci.stats.fit.features import (
 )
 from akci.stats.fit.guide import guides
 from akci.stats.fit.links import remove_link
-from akci.stats.fit.regression import noise_scale, regress, spent_on_means, terms_spent
+from akci.stats.fit.regression import noise_scale, regress, terms_spent
 from akci.stats.fit.scales import fit_on_scales
 from akci.stats.fit.stack import Stack, stretches
 from akci.stats.products import chunks, gram
@@ -249,10 +249,8 @@ def _finish(
         # A term that the regression left out is still in the residuals, and would lean the witness.
         mean = mean * (np.arange(mean.shape[1]) < mean_fit.terms[:, None])
     sizes = mean_fit.sizes.copy()
-    for basis, at in stack.crossed:
-        # With no continuous column, the strata span the basis.
-        sizes[at] *= basis.layout.n_continuous > 0
-        sizes[at] += spent_on_means(basis.layout.strata)
+    for crossing, at in stack.crossings:
+        sizes[at] += crossing.spent
     return [
         Block(
             column,

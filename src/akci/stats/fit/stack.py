@@ -12,6 +12,7 @@ from propcache.api import cached_property
 
 from akci.stats.fit.basis import Basis
 from akci.stats.fit.gaps import Complete
+from akci.stats.fit.means import Crossing
 from akci.stats.products import inner, ones, remove
 
 _ALL = slice(None)
@@ -42,10 +43,10 @@ class Stack:
         self.n = np.array([basis.layout.n for basis in bases], np.float32)[:, None]
 
     @cached_property
-    def crossed(self) -> list[tuple[Basis, slice]]:
-        """The bases whose strata each get a mean, and the places of their variables."""
+    def crossings(self) -> list[tuple[Crossing, slice]]:
+        """Those of the bases, and the places of their variables."""
         found = () if self.complete else stretches(self.bases)
-        return [(basis, at) for basis, at in found if basis.layout.crossed]
+        return [(basis.crossing, at) for basis, at in found if basis.crossing]
 
     def take(self, variables: Sequence[int]) -> "Stack":
         if list(variables) == list(range(len(self.bases))):

@@ -91,7 +91,7 @@ def _fitted(fit: GrowingFit, terms: np.ndarray) -> tuple[np.ndarray, float]:
     target = fit.shared_residual()
     weights = least_squares(fit.outside(terms), target[None])[0]
     share = weights.dot(terms).dot(target) / (target.dot(target) + 1e-30)
-    return weights, float(share - (1 - share) * len(terms) / (fit.n - fit.size))
+    return weights, float(share - (1 - share) * len(terms) / fit.free)
 
 
 def add_cycles(fit: GrowingFit, *, has_ties: bool) -> list[np.ndarray]:
@@ -159,7 +159,7 @@ def _slowest_of(cycle: _Cycle) -> _Cycle:
 def _surplus(fit: GrowingFit, more: np.ndarray, fewer: np.ndarray) -> float:
     """What `more` terms explain beyond the `fewer` among them, in standard deviations of chance."""
     (_, after), (_, before) = _fitted(fit, more), _fitted(fit, fewer)
-    chance = (2 * (len(more) - len(fewer))) ** 0.5 * (1 - after) / (fit.n - fit.size)
+    chance = (2 * (len(more) - len(fewer))) ** 0.5 * (1 - after) / fit.free
     return (after - before) / (chance + 1e-30)
 
 

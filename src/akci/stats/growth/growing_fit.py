@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.fit.basis import MAX_ENTRIES, Basis, leverage, main_axes, orthonormalised
+from akci.stats.fit.basis import MAX_ENTRIES, Basis, leverage, main_axes, orthonormalised, outside
 from akci.stats.misfit.signs import run_length, run_sums
 from akci.stats.products import inner, remove
 
@@ -63,6 +63,7 @@ class GrowingFit:
         self.columns, self.n, self.size = basis.columns, basis.n, len(basis.functions)
         self._storage = _with_room(basis.functions) if basis.storage is None else basis.storage
         self.targets, self.layout, self._rungs = targets, basis.layout, basis.rungs
+        self._crossing = basis.crossing
         self._set_residuals(self.outside(targets.copy()))
         self.trusted = (
             np.ones(self.n, np.float32) if basis.trusted is None else basis.trusted.copy()
@@ -78,6 +79,11 @@ class GrowingFit:
     def room(self) -> int:
         return len(self._storage) - self.size
 
+    @property
+    def free(self) -> int:
+        """The rows that the fit has not used up."""
+        return self.n - self.size - (self._crossing.spent if self._crossing else 0)
+
     def spare(self, count: int) -> np.ndarray:
         """Where the next `count` terms would go, or as many as there is room for."""
         return self._storage[self.size : self.size + count]
@@ -88,15 +94,17 @@ class GrowingFit:
 
     def as_basis(self) -> Basis:
         trusted = self.trusted * (leverage(self.functions) <= _MAX_LEVERAGE)
-        return Basis(self.layout, self.functions, self._rungs, trusted, self._storage)
+        return Basis(
+            self.layout, self.functions, self._rungs, self._crossing, trusted, self._storage
+        )
 
     def outside(self, rows: np.ndarray) -> np.ndarray:
         """Take the functions out of `rows`, in place."""
-        return remove(inner(rows, self.functions), self.functions, rows)
+        return outside(rows, self.functions, self._crossing)
 
     def _set_residuals(self, residuals: np.ndarray) -> None:
         self.residuals = residuals
-        variance = np.vecdot(residuals, residuals) / (self.n - self.size)
+        variance = np.vecdot(residuals, residuals) / self.free
         self._standardised = residuals / np.sqrt(variance + 1e-10)[:, None]
 
     def shared_residual(self) -> np.ndarray:
@@ -111,7 +119,7 @@ class GrowingFit:
         new = orthonormalised(self.outside(new))[0] if len(new) else new
         if not len(new):
             return Offer(0.0, 0.0, 0)
-        residuals, free = self._standardised, self.n - self.size
+        residuals, free = self._standardised, self.free
         coefficients = inner(residuals, new)
         # Weighted by leverage, since terms that live where the noise is large explain more of it.
         chance = (residuals**2 @ leverage(new)).sum() * self.n / free

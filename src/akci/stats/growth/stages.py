@@ -94,7 +94,7 @@ def growing_bases(basis: Basis, targets: np.ndarray, *, has_ties: bool) -> Itera
     chance = 2 * np.sqrt(sum(offer.size for offer in last.values()))
     yield Stage(
         fit.as_basis(),
-        float(shared * (shared > chance) / np.sqrt(fit.n - fit.size) + planes.bias_beyond),
+        float(shared * (shared > chance) / np.sqrt(fit.free) + planes.bias_beyond),
         10 * fit.room < fit.size,
         (*phases, *planes.distances, *summaries),
         fit.thinly_shared * leaning,

@@ -11,7 +11,7 @@ import numpy as np
 
 from akci.stats.fit.basis import Basis, orthonormalised
 from akci.stats.fit.features import LINE
-from akci.stats.fit.regression import remove_means, spent_on_means
+from akci.stats.fit.means import remove_means, spent_on_means
 from akci.stats.fit.residuals import DETERMINED, Block, derived_block
 from akci.stats.misfit.signs import VISIBLE
 from akci.stats.nearness.groupings import Grouping
