@@ -175,8 +175,8 @@ def _notes_on_search(inquiry: Inquiry, found: Orientation) -> list[str]:
         x, a, b = (repr(inquiry.names[node]) for node in cancelled[0])
         notes.append(
             f"{x} is joined to neither {a} nor {b}, because each separates it from the other, as "
-            "happens when two columns measure much the same thing. One of those edges is probably "
-            "missing; leave out one of the two columns."
+            "happens when two columns measure much the same thing. One of those edges may be "
+            "missing; to find out, search again without one of the two columns."
         )
     if found.conflicts:
         notes.append(
