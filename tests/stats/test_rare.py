@@ -4,7 +4,7 @@ from scipy import stats
 from scipy.special import expit
 
 from akci import ci_test
-from questions import holds_its_level
+from questions import holds_its_level, shops_and_months
 
 
 @pytest.mark.parametrize(("events", "joint"), [(5, 2), (20, 3), (20, 6), (60, 9)])
@@ -25,6 +25,14 @@ def test_five_rows_far_from_the_others_are_enough():
 @pytest.mark.parametrize("rate", [0.01, 0.04])
 def test_rare_events_with_no_z_hold_a_low_level(rate):
     assert holds_its_level(lambda rng, n, _: rng.random((2, n)) < rate, 400, 400, alpha=0.01)
+
+
+def test_events_that_crowd_into_a_few_combinations_hold_the_level():
+    def question(rng, n, _):
+        x, y, z = shops_and_months(1, slope=1)(rng, n)
+        return x > 3, y > 3, z
+
+    assert holds_its_level(question, 2000, 100)
 
 
 def test_events_that_cluster_where_the_other_variable_is_noisy_hold_the_level():
