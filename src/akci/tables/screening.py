@@ -10,10 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from akci.tables.copies import find_copies
+from akci.tables.formulas import find_formulas
 from akci.tables.table import Table
 
 # On fewer values than this, a counter or a copy can arise by chance.
 _ENOUGH_VALUES = 10
+_MOST_NAMED = 12
 
 _ID_NAME = re.compile(
     r"(.* )?(u?u?id|key|serial)|id .*|unnamed.*"
@@ -63,7 +65,16 @@ def screen(table: Table) -> Screening:
         else:
             remarks.append(f"{said}, so each can hide the other's edges; consider dropping one.")
 
-    gappy = [p for p in preferred if p not in reasons and n_present[p] < table.n_rows]
+    searched = [p for p in preferred if p not in reasons]
+    for group in find_formulas(table, searched):
+        listed = sorted(repr(names[p]) for p in group)
+        listed[_MOST_NAMED:] = [f"{len(group) - _MOST_NAMED} more"] * (len(group) > _MOST_NAMED)
+        remarks.append(
+            f"A sum, product or ratio ties together the columns {', '.join(listed)}, so they can "
+            "hide one another's edges. Drop the one that was computed from the others."
+        )
+
+    gappy = [p for p in searched if n_present[p] < table.n_rows]
     if gappy:
         worst = min(gappy, key=lambda p: n_present[p])
         remarks.append(
