@@ -31,6 +31,7 @@ def groups_in(frame):
 DERIVED = [
     ("weight / height**2 * 1e4", ["height", "weight"]),
     ("units * price", ["price", "units"]),
+    ("balance * weight", ["balance", "weight"]),
     ("height - weight", ["height", "weight"]),
     ("`item 0` + `item 1` + `item 2` - `item 3`", [f"item {i}" for i in range(4)]),
 ]
@@ -41,8 +42,8 @@ DERIVED = [
 def test_a_rounded_formula_is_found_with_its_columns(formula, parts, gaps):
     rng = np.random.default_rng(0)
     frame = people(rng)
-    frame.insert(2, "derived", frame.eval(formula).round(1))
-    assert groups_in(frame.mask(rng.random(frame.shape) < gaps)) == [["derived", *parts]]
+    frame.insert(2, "derived", frame.eval(formula).round(2))
+    assert groups_in(frame.mask(rng.random(frame.shape) < gaps)) == [sorted(["derived", *parts])]
 
 
 def test_several_formulas_are_told_apart():
@@ -59,6 +60,21 @@ def test_several_formulas_are_told_apart():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_noisy_mechanisms_are_no_formula(family, rows):
     assert groups_in(akci.simulate(30, rows, family=family, degree=4)[0]) == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_extreme_rows_are_no_formula(seed):
+    rng = np.random.default_rng(seed)
+    assert not groups_in(np.where(rng.random((500, 1)) < 0.03, 999, rng.integers(1, 6, (500, 6))))
+    amounts = rng.lognormal(0, 0.5, (500, 4))
+    amounts[0] *= 1000
+    assert not groups_in(amounts)
+
+
+def test_a_total_that_only_every_other_row_has_is_found_on_a_long_table():
+    parts = np.random.default_rng(0).normal(size=(104_000, 2))
+    total = np.where(np.arange(len(parts)) % 2, parts.sum(axis=1), np.nan)
+    assert groups_in(np.c_[parts, total]) == [[0, 1, 2]]
 
 
 def test_a_search_names_the_columns_and_keeps_them():

@@ -16,34 +16,30 @@ _MOST_LEFT = 1e-3
 _LEAST_COEFFICIENT = 0.03
 _RIDGE = 1e-8
 _MOST_FORMULAS = 5
-# The rows on which formulas are sought, and confirmed.
-_SOUGHT_ROWS, _CONFIRMED_ROWS = 3_000, 100_000
-_LEAST_ROWS, _ROWS_A_COLUMN = 20, 3
+_LEAST_ROWS, _ROWS_A_COLUMN, _MOST_ROWS = 20, 3, 3_000
+_BULK = 0.75
 
 
 def find_formulas(table: Table, positions: list[int]) -> list[list[int]]:
     """Groups of three or more of the columns, on their own scales or as logarithms."""
-    values = _spread_rows(table.values, _SOUGHT_ROWS)[positions]
+    sought = table.values[:, :: (table.n_rows - 1) // _MOST_ROWS + 1]
+    values = sought[positions]
     # The code of a category with two levels is a flag, and any other is no quantity.
     numeric = ~np.array(table.categorical, bool)[positions] | ~(values > 1).any(axis=1)
-    positive = numeric & ~(values < 0).any(axis=1) & ((values > 0) & (values != 1)).any(axis=1)
+    beyond_flags = numeric & (abs(_logarithm(values)) > 0).any(axis=1)
     found: list[list[int]] = []
-    for scale, usable in ((np.positive, numeric), (_logarithm, positive)):
+    for scale, usable in ((np.positive, numeric), (_logarithm, beyond_flags)):
         candidates = np.compress(usable, positions)
         for members in _collinear(scale(values[usable])):
             group = candidates[members].tolist()
             known = any(set(group) <= set(other) for other in found)
-            if not known and _is_fixed(scale(_spread_rows(table.values, _CONFIRMED_ROWS)[group])):
+            if not known and _holds_in_bulk(scale(sought[group])):
                 found.append(group)
     return found
 
 
-def _spread_rows(values: np.ndarray, most: int) -> np.ndarray:
-    return values[:, :: (values.shape[1] - 1) // most + 1]
-
-
 def _logarithm(values: np.ndarray) -> np.ndarray:
-    return np.log(np.where(values > 0, values, np.nan))
+    return np.log(np.where(values != 0, abs(values), np.nan))
 
 
 def _collinear(values: np.ndarray) -> Iterator[np.ndarray]:
@@ -66,19 +62,27 @@ def _collinear(values: np.ndarray) -> Iterator[np.ndarray]:
         precision = precision - np.outer(slopes, slopes / slopes[fixed])
 
 
-def _is_fixed(values: np.ndarray) -> bool:
+def _holds_in_bulk(values: np.ndarray) -> bool:
+    """A few extreme rows, such as codes of 999, can hold nearly all the columns' variance."""
     complete = values[:, ~np.isnan(values).any(axis=0)]
-    return bool(_precision(complete).diagonal().max() * _MOST_LEFT > 1)
+    extremes = abs(_standardised(complete)).max(axis=0)
+    bulk = complete[:, extremes <= np.quantile(extremes, _BULK)]
+    return bool(_precision(bulk).diagonal().max() * _MOST_LEFT > 1)
 
 
 def _precision(values: np.ndarray) -> np.ndarray:
     """The inverse of the correlation matrix. A constant counts as correlated with nothing."""
+    values = _standardised(values)
+    correlations = values @ values.T
+    np.fill_diagonal(correlations, 1 + _RIDGE)
+    return np.linalg.inv(correlations)
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    """Each centred and of length 1, or 0 if it is constant."""
     values = values - values[:, :1]
     # Dividing by the range first keeps the squares of huge or tiny units finite.
     reach = abs(values).max(axis=1, keepdims=True)
     values /= np.where(reach > 0, reach, 1)
     values -= values.mean(axis=1, keepdims=True)
-    values /= np.sqrt(np.vecdot(values, values))[:, None] + 1e-30
-    correlations = values @ values.T
-    np.fill_diagonal(correlations, 1 + _RIDGE)
-    return np.linalg.inv(correlations)
+    return values / (np.sqrt(np.vecdot(values, values))[:, None] + 1e-30)
