@@ -30,6 +30,15 @@ def test_large_levels_of_combinations_hide_no_weak_dependence(name):
     assert (pvalues(FLAGS[name], 2000, 12, effect=0.15) < 0.05).all()
 
 
+def test_a_jump_beside_the_combinations_holds_the_level_on_a_short_table():
+    def question(rng, n, _):
+        codes, others = rng.integers(5, size=(n, 2)), rng.normal(size=(n, 2))
+        signal = 2 * (others.sum(axis=1) > 0.4) + rng.normal(size=(5, 5))[*codes.T]
+        return *(signal + rng.normal(size=(2, n))), np.c_[codes, others]
+
+    assert holds_its_level(question, 300, 80)
+
+
 @pytest.mark.parametrize("width", [2, 7, 8, 12, 40])
 def test_the_curve_keeps_each_combination_of_flags_together(width):
     rng = np.random.default_rng(width)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from akci.stats.fit.basis import Basis, leverage
-from akci.stats.fit.means import remove_means
 from akci.stats.fit.stack import Stack
 
 # Terms cost a share terms/rows of the power, so this many rows a term are as good as free.
@@ -31,17 +30,10 @@ def regress(stack: Stack, targets: np.ndarray, *, together: int = 1) -> Fit:
     with incomplete rows is fitted on every rung. So are the others if their basis has a crossing,
     and they get its means too.
     """
-    each = len(targets) // len(stack.bases)
-    crossed = [
-        (crossing, slice(at.start * each, at.stop * each), slice(len(crossing.strata)))
-        for crossing, at in stack.crossings
-    ]
-    # Else the terms would seem needed wherever the means are.
-    for crossing, at, rows in crossed:
-        remove_means(targets[at, rows], crossing.strata)
     coefficients = stack.coefficients(targets)
     sizes = np.full(len(targets), stack.size)
     cramped = np.zeros(len(targets), bool)
+    each = len(targets) // len(stack.bases)
     free_terms = stack.n.repeat(each) / _ROWS_PER_FREE_TERM
     if complete := stack.complete:
         solved = coefficients.reshape(-1, each, stack.size) @ complete.inverses
@@ -57,9 +49,13 @@ def regress(stack: Stack, targets: np.ndarray, *, together: int = 1) -> Fit:
     stack.remove(coefficients, targets)
     if complete:
         stack.clear(targets)
-    for crossing, at, rows in crossed:
-        crossing.outside(targets[at, rows])
+    for crossing, variables in stack.crossings:
+        at = slice(variables.start * each, variables.stop * each)
+        crossing.outside(targets[at, : len(crossing.strata)])
         sizes[at] = stack.size
+        if stack.trusted is None and len(crossing.functions):
+            # Beside the means, the rungs no longer show which of them are needed.
+            cramped[at] = stack.size > free_terms[at]
     return Fit(targets, sizes, cramped)
 
 
