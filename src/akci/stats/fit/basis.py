@@ -62,11 +62,6 @@ class Basis:
         return self.functions.shape[1]
 
     @property
-    def extra_terms(self) -> int:
-        """What its crossing costs."""
-        return self.crossing.spent if self.crossing else 0
-
-    @property
     def nbytes(self) -> int:
         within = self.crossing.functions.nbytes if self.crossing else 0
         return self.functions.nbytes + within + self.layout.nbytes

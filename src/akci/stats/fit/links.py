@@ -14,12 +14,11 @@ from akci.stats.fit.chances import chances_of
 from akci.stats.fit.features import tested_levels, tied_features
 from akci.stats.products import least_squares
 
-# A fit that explains this share of the variance may bend.
+# A fit that explains less of the variance spans too little of its curve to bend.
 _LINK_SHARE = 0.3
 _WAVES = 8
 # Those waves explain this many noise variances by chance once in 600 times.
-# A few rare events make larger chance gains.
-_BENDS, _RARE_BENDS = 25, 50
+_BENDS = 25
 # The rows off an atom get a smooth term for every few, and more waves as they grow. Their kernels
 # are sharp far into the tails, so the waves are spread more widely.
 _ROWS_A_TERM, _ROWS_A_WAVE, _MOST_WAVES = 6, 60, 16
@@ -48,23 +47,12 @@ def remove_link(column: Column, basis: Basis, features: np.ndarray) -> Link:
         return _remove_chances(column, basis, features)
     (features,) = features
     fitted = features[0] - outside(features[:1].copy(), basis.functions[1:], basis.crossing)[0]
-    if (explained := fitted.dot(fitted) / basis.n) <= _share_that_bends(column, basis):
+    if (explained := fitted.dot(fitted) / basis.n) < _LINK_SHARE:
         return Link()
-    bar = (_BENDS if explained > _LINK_SHARE else _RARE_BENDS) * max(1 - explained, 1e-6)
+    bar = _BENDS * max(1 - explained, 1e-6)
     if not column.discrete and (link := _remove_atom(column, basis, features, bar)):
         return link
     return Link(_remove_terms(_waves(fitted / explained**0.5, _WAVES), basis, features) > bar)
-
-
-def _share_that_bends(column: Column, basis: Basis) -> float:
-    """The variance that a fit must explain to span enough of its curve.
-
-    That is less if the mean lies near an end of the column's values, as for rare events.
-    """
-    to_end = np.square(column.scaled[column.order[[0, -1]]]).min()
-    terms = len(basis.functions) - 1 + basis.extra_terms
-    by_chance = (terms + 3 * (2 * terms) ** 0.5) / column.n
-    return min(_LINK_SHARE * to_end + by_chance, _LINK_SHARE)
 
 
 def _remove_chances(column: Column, basis: Basis, features: np.ndarray) -> Link:

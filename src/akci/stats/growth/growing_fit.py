@@ -63,7 +63,7 @@ class GrowingFit:
         self.columns, self.n, self.size = basis.columns, basis.n, len(basis.functions)
         self._storage = _with_room(basis.functions) if basis.storage is None else basis.storage
         self.targets, self.layout, self._rungs = targets, basis.layout, basis.rungs
-        self._crossing, self._extra_terms = basis.crossing, basis.extra_terms
+        self._crossing = basis.crossing
         self._set_residuals(self.outside(targets.copy()))
         self.trusted = (
             np.ones(self.n, np.float32) if basis.trusted is None else basis.trusted.copy()
@@ -82,7 +82,7 @@ class GrowingFit:
     @property
     def free(self) -> int:
         """The rows that the fit has not used up."""
-        return self.n - self.size - self._extra_terms
+        return self.n - self.size - (self._crossing.spent if self._crossing else 0)
 
     def spare(self, count: int) -> np.ndarray:
         """Where the next `count` terms would go, or as many as there is room for."""

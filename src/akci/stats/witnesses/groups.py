@@ -119,8 +119,6 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], se
         )
     )
     singles = totals**2 / (np.maximum(squares, floors) + 1e-30)
-    # The first is the odd witness.
-    np.maximum(singles[:, 0], rare_statistics(pairs, grid, bases), out=singles[:, 0])
 
     larger, degrees = larger_statistics(grid, sums.crossed, sums.joint, reach[:, :N_KERNELS])
     stratified, stratified_degrees = stratified_statistics(pairs, grid, bases)
@@ -138,7 +136,10 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], se
         for x, y in [(first.column, second.column)]
     ]
     statistics = np.column_stack([singles, larger]) * grid.unspent[:, None]
-    statistics = np.column_stack([statistics, pooled, stratified])
+    rare = rare_statistics(pairs, grid, bases)
+    statistics = np.column_stack([statistics, pooled, stratified]) * rare.kept[:, None]
+    # The first is the odd witness.
+    np.maximum(statistics[:, 0], rare.statistics * grid.unspent, out=statistics[:, 0])
     return Groups(statistics, degrees, np.array(weights) * (degrees > 0))
 
 

@@ -6,6 +6,7 @@ as Z lets them. The signed root of that law's saddlepoint is the z-score.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,10 +24,22 @@ _TILTS = 2 ** np.arange(-8, 1, 0.25, dtype=np.float32)[:, None]
 _MOST_EXPONENT = 60
 
 
-def rare_statistics(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis]) -> np.ndarray:
-    """Each pair's squared z-score, or 0 if it has no rare events that could matter."""
+class Rare(NamedTuple):
+    """For each pair, what its rare events change.
+
+    Attributes:
+        statistics: The odd witness's squared z-score, or 0 if no such events could matter.
+        kept: The share of any other statistic that stands if they cluster. Where both variables
+            have ties, the same few rows carry every witness.
+    """
+
+    statistics: np.ndarray
+    kept: np.ndarray
+
+
+def rare_statistics(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis]) -> Rare:
     totals, squares, floors = (array[:, ODD, ODD] for array in grid[:3])
-    found = np.zeros(len(pairs))
+    found = Rare(np.zeros(len(pairs)), np.ones(len(pairs)))
     hopeful = (squares > _EXCESS * floors) & (totals**2 > _LEAST_SCORE**2 * floors)
     for i in np.flatnonzero(hopeful).tolist():
         rows = [block.features[ODD] for block in pairs[i]]
@@ -36,10 +49,13 @@ def rare_statistics(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis]) -
         ]
         if abs(jump := jumps[side := int(np.abs(jumps).argmax())]) > _RARE:
             total, variance = _at_worst(rows, totals[i], floors[i], bases[i])
+            if all(block.column.has_ties for block in pairs[i]):
+                plain = totals[i] ** 2 / squares[i]
+                found.kept[i] = total**2 / max(variance, squares[i]) / plain
             # Squares beyond what the excess of events accounts for come from unequal noise.
             variance = max(variance, squares[i] - abs(totals[i]) * abs(rows[0] * rows[1]).max())
             steps = rows[1 - side] * (jump * np.sign(totals[i]))
-            found[i] = _deviance(steps, total, variance)
+            found.statistics[i] = _deviance(steps, total, variance)
     return found
 
 
