@@ -56,10 +56,15 @@ class Groups(NamedTuple):
         degrees = np.where(self.degrees > 0, self.degrees, 1)
         pvalues = tail_probability(self.statistics, degrees)
         if np.any(bias):
-            shrunk = np.maximum(np.sqrt(self.statistics) - bias, 0) ** 2
+            shrunk = _less(self.statistics, bias)
             # A group that is written off has no evidence, but none against the others either.
             pvalues = np.maximum(pvalues, np.minimum(tail_probability(shrunk, degrees), 0.5))
         return cauchy_combination(pvalues, self.weights)
+
+
+def _less(statistics: np.ndarray, bias: float | np.ndarray) -> np.ndarray:
+    """What is left of them once `bias` standard errors are written off."""
+    return np.maximum(np.sqrt(statistics) - bias, 0) ** 2
 
 
 class _Design(NamedTuple):
@@ -137,7 +142,7 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], se
     ]
     statistics = np.column_stack([singles, larger]) * grid.unspent[:, None]
     rare = rare_statistics(pairs, grid, bases)
-    statistics = np.column_stack([statistics, pooled, stratified]) * rare.kept[:, None]
+    statistics = _less(np.column_stack([statistics, pooled, stratified]), rare.excess[:, None])
     # The first is the odd witness.
     np.maximum(statistics[:, 0], rare.statistics * grid.unspent, out=statistics[:, 0])
     return Groups(statistics, degrees, np.array(weights) * (degrees > 0))

@@ -19,6 +19,8 @@ from akci.stats.witnesses.grid import Grid, Pair
 _EXCESS, _LEAST_SCORE = 1.25, 2.0
 # An event is this many standard deviations high if it happens on a tenth of the rows.
 _RARE = 3.0
+# A column holds nothing but such events if one value has this share of its rows.
+_MOSTLY = 0.8
 # The tilts that are tried, as multiples of the one that a normal law would need.
 _TILTS = 2 ** np.arange(-8, 1, 0.25, dtype=np.float32)[:, None]
 _MOST_EXPONENT = 60
@@ -29,17 +31,17 @@ class Rare(NamedTuple):
 
     Attributes:
         statistics: The odd witness's squared z-score, or 0 if no such events could matter.
-        kept: The share of any other statistic that stands if they cluster. Where both variables
-            have ties, the same few rows carry every witness.
+        excess: The standard errors that any other witness may owe to their clustering. Where both
+            variables are rare events, the same few rows carry them all.
     """
 
     statistics: np.ndarray
-    kept: np.ndarray
+    excess: np.ndarray
 
 
 def rare_statistics(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis]) -> Rare:
     totals, squares, floors = (array[:, ODD, ODD] for array in grid[:3])
-    found = Rare(np.zeros(len(pairs)), np.ones(len(pairs)))
+    found = Rare(*np.zeros((2, len(pairs))))
     hopeful = (squares > _EXCESS * floors) & (totals**2 > _LEAST_SCORE**2 * floors)
     for i in np.flatnonzero(hopeful).tolist():
         rows = [block.features[ODD] for block in pairs[i]]
@@ -49,9 +51,9 @@ def rare_statistics(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis]) -
         ]
         if abs(jump := jumps[side := int(np.abs(jumps).argmax())]) > _RARE:
             total, variance = _at_worst(rows, totals[i], floors[i], bases[i])
-            if all(block.column.has_ties for block in pairs[i]):
-                plain = totals[i] ** 2 / squares[i]
-                found.kept[i] = total**2 / max(variance, squares[i]) / plain
+            if all(block.column.counts.max() > _MOSTLY * block.column.n for block in pairs[i]):
+                at_worst = total / max(variance, squares[i]) ** 0.5
+                found.excess[i] = abs(totals[i]) / squares[i] ** 0.5 - at_worst
             # Squares beyond what the excess of events accounts for come from unequal noise.
             variance = max(variance, squares[i] - abs(totals[i]) * abs(rows[0] * rows[1]).max())
             steps = rows[1 - side] * (jump * np.sign(totals[i]))
