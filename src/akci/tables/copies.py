@@ -14,6 +14,10 @@ _BLOCK_CELLS = 1_000_000
 _HEAD_ROWS = 1_000
 # With so many values, and no coarser than this, a column in another's order holds all that it does.
 _MANY_VALUES, _COARSEST = 30, 0.2
+# Two running totals differ in their steps by more than this share of those steps' unevenness.
+_STRAYING = 0.3
+# More steps would be as small as the rounding.
+_MOST_STEPS = 200
 
 
 class Match(NamedTuple):
@@ -128,13 +132,22 @@ def _is_rescaled(x: np.ndarray, y: np.ndarray) -> bool:
 
 def _is_monotone(x: np.ndarray, y: np.ndarray) -> bool:
     """Whether y always rises with x, or always falls, as its logarithm or its inverse does."""
-    # Any two running totals are in the same order, that of the rows.
-    if any((np.diff(sign * x) >= 0).all() for sign in (1, -1)):
-        return False
     fewer, more = sorted(len(np.unique(values)) for values in (x, y))
-    return fewer >= max(_MANY_VALUES, _COARSEST * more) and any(
-        (np.diff(image[np.lexsort((image, x))]) >= 0).all() for image in (y, -y)
-    )
+    if fewer < max(_MANY_VALUES, _COARSEST * more):
+        return False
+    # Any two running totals are in the same order too, that of the rows. They seldom repeat.
+    may_be_totals = 2 * more > len(x) and any((np.diff(s * x) >= 0).all() for s in (1, -1))
+    if may_be_totals and not _is_smooth(x, y):
+        return False
+    return any((np.diff(image[np.lexsort((image, x))]) >= 0).all() for image in (y, -y))
+
+
+def _is_smooth(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the uneven steps of a sorted x recur in y, as they do in a smooth function of it."""
+    stride = len(x) // _MOST_STEPS + 1
+    steps = np.abs(np.diff([x[::stride], y[::stride]]))
+    in_x, in_y = np.diff(np.log(steps[:, steps.all(axis=0)]), 2)
+    return len(in_x) > 0 and bool(np.median(abs(in_y - in_x)) < _STRAYING * np.median(abs(in_x)))
 
 
 def _rounding(values: np.ndarray) -> float:
