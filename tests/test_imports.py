@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 
 # Lowest first. A part imports only from the lines above its own.
 LAYERS = [
-    {"errors", "files", "blas"},
+    {"errors", "files", "spreadsheets", "blas"},
     {"names"},
     {"stats", "tables", "graphs", "simulation"},
     {"cache"},

@@ -56,3 +56,9 @@ def test_names_that_a_format_would_damage_are_refused(format):
         WRITERS[format](graph_on([1, "1"]))
     with pytest.raises(InputError, match="cannot hold"):
         WRITERS[format](graph_on(["a\0", "b"]))
+
+
+def test_names_like_formulas_come_back_from_a_csv(tmp_path):
+    names = [" =a", "-b"]
+    (path := tmp_path / "graph.csv").write_text(WRITERS["csv"](graph_on(names)), newline="")
+    assert list(read_graph(path).edges) == [tuple(names)]

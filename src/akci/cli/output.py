@@ -1,6 +1,5 @@
 """The files that `--out` writes."""
 
-import re
 from argparse import Namespace
 from collections.abc import Callable
 from functools import cache, partial
@@ -12,6 +11,7 @@ import pandas as pd
 from akci.cli.console import say
 from akci.errors import InputError
 from akci.files import write_atomically
+from akci.spreadsheets import as_cell
 
 _GRAPH_FILES = {
     "result.json": "json",
@@ -75,9 +75,8 @@ class OutputFolder:
         say(f"Wrote the tables and pictures to {self._path}.")
 
     def _write_table(self, name: str, table: pd.DataFrame) -> None:
-        """An apostrophe keeps a spreadsheet from running a column's name as a formula."""
         named = [column for column in ("source", "target", "a", "b") if column in table]
-        guarded = {c: [re.sub(r"^(?=[=+@-])", "'", cell) for cell in table[c]] for c in named}
+        guarded = {c: table[c].map(as_cell) for c in named}
         write_atomically(self._path / name, table.assign(**guarded).to_csv(index=False))
 
     def _draw(self, stem: str, figure: Callable[[], Any]) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from akci.errors import InputError
 from akci.graphs.marks import KINDS, as_graph, to_networkx
+from akci.spreadsheets import from_cell
 
 MAX_FILE_BYTES = 200 * 2**20
 _MAX_NODES = 5_000
@@ -184,9 +185,7 @@ def _from_pairs(rows: Rows) -> nx.DiGraph:
         if len(row) <= max(source, target) or (not columns and len(row) > 2):
             raise InputError(f"line {number} is not an edge or a row of a square matrix; {_FORMS}")
         arrow = row[kind] if kind is not None and kind < len(row) else "-->"
-        # An apostrophe keeps a spreadsheet from running a cell such as -x as a formula.
-        cells = (re.sub(r"^'(?=[=+@-])", "", cell) for cell in (row[source], row[target], arrow))
-        _add_edge(graph, number, *cells)
+        _add_edge(graph, number, *map(from_cell, (row[source], row[target], arrow)))
     return graph
 
 

@@ -10,6 +10,7 @@ import networkx as nx
 
 from akci.errors import InputError
 from akci.graphs.marks import ARROW, CIRCLE, KINDS, TAIL, edge_list
+from akci.spreadsheets import as_cell
 
 _DOT_ENDS = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}
 _DAGITTY_EDGES = {"-->": "->", "o->": "@->", "--o": "--@", "---": "--", "o-o": "@-@", "<->": "<->"}
@@ -46,7 +47,7 @@ def to_dot(graph: nx.DiGraph) -> str:
 def to_csv(graph: nx.DiGraph) -> str:
     """One row an adjacency. A name that a spreadsheet would run as a formula gets a leading '."""
     text = {
-        node: "'" + name if isinstance(node, str) and re.match(r"\s*[=+@-]|[\t\r]", name) else name
+        node: as_cell(name) if isinstance(node, str) else name
         for node, name in _as_text(graph, "CSV", "\x00").items()
     }
     file = io.StringIO()
