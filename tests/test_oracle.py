@@ -218,3 +218,18 @@ def test_bad_questions_name_the_column(frame, question, message):
 def test_a_rare_flag_that_happens_to_equal_one_in_z_is_independent():
     flag = np.arange(50) < 4
     assert ci_test(flag, A, np.c_[flag, C]).pvalue == 1
+
+
+@pytest.mark.parametrize(
+    ("pair", "given", "message"),
+    [
+        ((0, -1), (), "-1 is no column's position"),
+        ((0, 1), (3,), "3 is no column's position"),
+        (("a", "b"), (), "'a' is no column's position"),
+        ((0, 0), (), "in both x and y"),
+        ((0, 1), (1,), "in both y and z"),
+    ],
+)
+def test_a_batch_refuses_positions_that_make_no_question(pair, given, message):
+    with pytest.raises(InputError, match=message):
+        Oracle(np.random.default_rng(0).normal(size=(50, 3))).test_pairs([pair], given)

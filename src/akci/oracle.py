@@ -85,10 +85,7 @@ class Oracle:
         xs, ys, zs = (self._positions(names) for names in (x, y, given))
         if not xs or not ys:
             raise InputError("x and y must each name at least one column")
-        for a, b, where in ((xs, ys, "x and y"), (xs, zs, "x and z"), (ys, zs, "y and z")):
-            if shared := set(a) & set(b):
-                name = self.table.names[min(shared)]
-                raise InputError(f"column {name!r} is in both {where}; take it out of one")
+        self._check_apart(xs, ys, zs)
         (answer,) = self._answer([(min(xs, ys), max(xs, ys), zs)], screen=False)
         if answer is None:
             raise TooFewRowsError(f"too few rows: {self._shortage(xs, ys, zs)}")
@@ -249,7 +246,9 @@ class Oracle:
 
     def _compute(self, questions: list[Question], screen: bool) -> dict[Question, CIResult]:
         """The answers to those questions that have enough complete rows."""
-        self._check_levels(set().union(*chain(*questions)))
+        self._check_columns(set().union(*chain(*questions)))
+        for question in questions:
+            self._check_apart(*question)
         settings: dict[tuple[Positions, Positions], list[Question]] = defaultdict(list)
         for question in questions:
             gaps = self._gaps(chain(*question)) if self._gappy else ()
@@ -284,8 +283,18 @@ class Oracle:
         ]
         return paper_test_on_columns(columns, settings, self._seed)
 
-    def _check_levels(self, positions: Iterable[int]) -> None:
+    def _check_apart(self, xs: Positions, ys: Positions, zs: Positions) -> None:
+        if len({*xs, *ys, *zs}) == len(xs + ys + zs):
+            return
+        for a, b, where in ((xs, ys, "x and y"), (xs, zs, "x and z"), (ys, zs, "y and z")):
+            if shared := set(a) & set(b):
+                name = self.table.names[min(shared)]
+                raise InputError(f"column {name!r} is in both {where}; take it out of one")
+
+    def _check_columns(self, positions: Iterable[int]) -> None:
         for position in sorted(positions):
+            if position not in range(width := len(self.table.names)):
+                raise InputError(f"{position!r} is no column's position, from 0 to {width - 1}")
             if not self._is_testable(position):
                 raise InputError(
                     f"column {self.table.names[position]!r} has {self._needs.levels[position]:,} "
@@ -337,7 +346,8 @@ def seed_of(rng: int | np.random.Generator | None) -> int:
 
 def _question(pair: tuple[int, int], given: Iterable[int]) -> Question:
     a, b = pair
-    return ((a,), (b,), tuple(sorted(given))) if a < b else ((b,), (a,), tuple(sorted(given)))
+    zs = tuple(sorted({*given}))
+    return ((a,), (b,), zs) if a < b else ((b,), (a,), zs)
 
 
 def _paper_settings(variant: str, **options: Any) -> PaperSettings | None:
