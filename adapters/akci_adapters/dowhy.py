@@ -15,6 +15,7 @@ import pandas as pd
 from akci.errors import InputError
 from akci.names import find_name
 from akci.search.result import Discovery
+from akci.tables.table import as_table
 from akci_adapters._extras import require
 
 require("dowhy")
@@ -123,6 +124,11 @@ def _columns_of(
     """The graph's columns, with the search's categories among those to adjust for kept as such."""
     frame = pd.DataFrame(table)
     frame = frame.iloc[:, [find_name(name, tuple(frame.columns)) for name in graph]]
+    # Text such as "$1,200" was a number to the search.
+    frame = frame.copy()
+    for name in frame.select_dtypes(["object", "string"]):
+        if name not in categorical and not (typed := as_table(frame[[name]])).categorical[0]:
+            frame[name] = typed.values[0]
     if incomplete := frame.columns[frame.isna().any()].tolist():
         raise InputError(f"DoWhy cannot use the missing values in {incomplete}; drop or fill them")
     for name in ends:

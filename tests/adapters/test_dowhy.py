@@ -121,3 +121,13 @@ def test_a_date_is_adjusted_for():
     table["date"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(day, "D")
     result = discover(table, knowledge=Knowledge(tiers=[["date"], ["dose"], ["outcome"]]))
     assert estimate(result, table, "dose", "outcome").value == pytest.approx(2, abs=0.12)
+
+
+def test_numbers_in_text_are_numbers_as_they_were_to_the_search(chain):
+    table = pd.DataFrame(chain.round(3), columns=["price", "dose", "outcome"])
+    result = discover(
+        table, knowledge=Knowledge(required=[("price", "outcome")], tiers=[[n] for n in table])
+    )
+    text = table.assign(price=table["price"].astype(str), dose=table["dose"].map("{} mg".format))
+    clean, spelled = (estimate(result, each, "dose", "outcome").value for each in (table, text))
+    assert spelled == pytest.approx(clean)
