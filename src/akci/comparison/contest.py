@@ -79,6 +79,9 @@ class Contest:
                 raise InputError(f"the {name} limit must be a positive number, not {limit!r}")
         has_peers = any(isinstance(t, str) and t not in OUR_TESTS for t in self.tests.values())
         self._memory_limit = memory_limit
+        if time_limit is None and memory_limit is not None:
+            # Memory can be limited only in another process.
+            time_limit = float("inf")
         self._search = search | {"rng": seed_of(search["rng"])}
         self._sandbox = Sandbox(time_limit, [__name__, *["causallearn.utils.cit"] * has_peers])
 

@@ -92,7 +92,7 @@ def compare(
             the path of an edge list, an adjacency CSV, Tetrad text or GraphML.
         alpha: One level, or several. A sweep shares each test's p-values between the levels.
         time_limit: The seconds that a test may take for all the levels together. Tests run in a
-            separate process, so that they can be stopped; None runs them here, with no limits.
+            separate process, so that they can be stopped; with neither limit they run here.
         memory_limit: In GiB. By default 2 GiB and 20 times the table's size, if that is free.
         notify: Called with each note, and with a line as each test ends.
 
