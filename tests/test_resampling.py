@@ -137,3 +137,9 @@ def test_copies_of_the_rows_change_no_frequency(serial):
     twice = stability(pd.concat([COLLIDER] * 2), 8, n_jobs=1)
     assert twice.n_rows == serial.n_rows
     pd.testing.assert_frame_equal(twice.edges, serial.edges)
+
+
+def test_an_edge_that_is_forbidden_to_a_copy_stays_out():
+    knowledge = Knowledge([["c"]], forbidden=[("z", "copy"), ("copy", "z")])
+    result = stability(COLLIDER.assign(copy=np.exp(COLLIDER["c"])), 2, knowledge=knowledge)
+    assert [{*edge} for edge in result.graph.to_undirected().edges if "c" in edge] == [{"b", "c"}]

@@ -18,6 +18,12 @@ def name_order(name: Hashable) -> tuple[bool, Any]:
     return (False, name) if isinstance(name, Real) else (True, str(name))
 
 
+def some_names(names: Sequence[Hashable]) -> str:
+    """The first few for a message, and how many more there are."""
+    more = f" and {len(names) - _NAMES_LISTED:,} more" * (len(names) > _NAMES_LISTED)
+    return ", ".join(map(repr, names[:_NAMES_LISTED])) + more
+
+
 def find_name(name: Hashable, names: tuple[Hashable, ...]) -> int:
     """The position of `name`, or an error that suggests the nearest one."""
     if isinstance(name, Hashable) and name in names:
@@ -29,8 +35,7 @@ def find_name(name: Hashable, names: tuple[Hashable, ...]) -> int:
     elif nearest := difflib.get_close_matches(text, spelled, n=1, cutoff=0.5):
         advice = f"the nearest name is {spelled[nearest[0]]!r}"
     else:
-        advice = f"the columns are {', '.join(map(repr, names[:_NAMES_LISTED]))}"
-        advice += f" and {len(names) - _NAMES_LISTED:,} more" * (len(names) > _NAMES_LISTED)
+        advice = f"the columns are {some_names(names)}"
     raise InputError(f"there is no column {name!r}; {advice}")
 
 

@@ -26,7 +26,7 @@ from akci.search.cluster import fetch, on_every_worker
 from akci.search.columns import choose_columns
 from akci.search.discovery import discover
 from akci.search.inquiry import check_settings, progress_bar
-from akci.search.knowledge import Knowledge
+from akci.search.knowledge import Knowledge, resolved
 from akci.search.tester import typed_for
 from akci.tables.table import Table, as_table
 
@@ -132,9 +132,8 @@ def stability(
             "same; register the test with causal-learn's register_ci_test, and pass its name"
         )
     data = typed_for(test, as_table(table, categorical))
-    mentioned = knowledge.resolve(data.names).names if isinstance(knowledge, Knowledge) else []
-    named = not isinstance(table, np.ndarray | list)
-    screening = choose_columns(data, mentioned, named, False)
+    knowledge = resolved(knowledge, data.names)
+    screening = choose_columns(data, knowledge.names, for_function=False)
     if len(data.repeats):
         # Half of a table with copies would hold most of its distinct rows, every time.
         data = data.take(np.delete(np.arange(data.n_rows), data.repeats))
@@ -152,7 +151,7 @@ def stability(
             "algorithm": algorithm,
             "alpha": alpha,
             "max_depth": max_depth,
-            "knowledge": knowledge,
+            "knowledge": knowledge.merging(screening.twins),
             "selection_bias": selection_bias,
         },
     )

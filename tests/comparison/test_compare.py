@@ -63,7 +63,7 @@ def test_a_test_that_fails_gets_a_row_and_the_others_finish(tmp_path):
 
 def test_kci_on_a_long_table_is_stopped_before_it_fills_the_memory():
     long, _ = simulate(3, 10_000)
-    status = compare(long, ["kci"], memory_limit=0.6).table.status[0]
+    status = compare(long, ["kci"], time_limit=None, memory_limit=0.6).table.status[0]
     assert "memory limit" in status
 
 
@@ -218,3 +218,12 @@ SMALL_MATRIX = nx.to_numpy_array(SMALL, list("abcde"))
 )
 def test_other_forms_of_the_truth_are_the_same_graph(truth):
     assert edge_list(here(NOISE, [always_dependent], truth).truth) == edge_list(SMALL)
+
+
+def test_the_same_twin_of_an_array_stays_in_any_column_order():
+    table = np.c_[np.exp(NOISE["a"]), NOISE[["a", "b"]]]
+    (first,), (swapped,) = (
+        here(table[:, order], ["fisherz"]).results["fisherz"].set_aside
+        for order in ([0, 1, 2], [1, 0, 2])
+    )
+    assert {first, swapped} == {0, 1}

@@ -74,7 +74,7 @@ def test_a_search_of_many_short_rounds_starts_workers(monkeypatch):
     monkeypatch.setattr(workers, "time", clock)
     monkeypatch.setattr(joblib, "effective_n_jobs", lambda n_jobs: 2)
     monkeypatch.setattr(joblib, "Parallel", parallel := MagicMock())
-    tester = resolve_test("akci", as_table(TABLE), list(range(9)), 0, named=True)
+    tester = resolve_test("akci", as_table(TABLE), list(range(9)), 0)
     pool, started = workers.Workers(tester, None, ExitStack()), []
     for given in itertools.combinations(range(2, 9), 3):
         list(pool.answer([(given, [(0, 1)])], (), 1))

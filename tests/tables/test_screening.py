@@ -18,8 +18,7 @@ def screened(**columns):
     table = as_table(pd.DataFrame(columns))
     screening = screen(table)
     reasons = {table.names[p]: reason for p, reason in screening.set_aside.items()}
-    twins = {table.names[copy]: table.names[kept] for copy, kept in screening.twins.items()}
-    return reasons, twins, screening.notes
+    return reasons, screening.twins, screening.notes
 
 
 @pytest.mark.parametrize(
@@ -104,6 +103,14 @@ def test_every_copy_points_at_the_column_that_stays():
 
 def test_two_running_totals_are_no_copies():
     assert screened(a=np.cumsum(X**2), b=np.cumsum(NOISE**2))[0] == {}
+
+
+@pytest.mark.parametrize("image", [np.log, np.sqrt, np.reciprocal, lambda v: np.log(v).round(3)])
+def test_a_transformed_copy_is_found_in_a_table_that_is_sorted_by_it(image):
+    price = np.sort(np.exp(NOISE))
+    age = np.sort(SHUFFLE % 60 + 18.0)
+    for column in (price, age):
+        assert screened(a=column, b=image(column))[1] == {"b": "a"}
 
 
 def test_a_shared_outlier_is_not_a_copy():

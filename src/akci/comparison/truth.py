@@ -16,6 +16,7 @@ from akci.errors import InputError
 from akci.graphs.cpdag import cpdag_of
 from akci.graphs.marks import as_graph
 from akci.graphs.reading import edge_columns, graph_of_matrix, read_graph
+from akci.names import some_names
 from akci.search.discovery import discover
 from akci.search.knowledge import Knowledge
 from akci.tables.table import Table
@@ -32,9 +33,13 @@ def true_class(
     graph = _rename(_as_graph(truth), names)
     notes = []
     if unmentioned := [name for name in names if name not in graph and name not in set_aside]:
-        notes.append(f"The truth does not mention {_listed(unmentioned)}: any edge there is extra.")
+        notes.append(
+            f"The truth does not mention {some_names(unmentioned)}: any edge there is extra."
+        )
     if lost := [name for name in set_aside if name in graph and graph.degree(name)]:
-        notes.append(f"The true edges of {_listed(lost)} are not scored, as no search sees them.")
+        notes.append(
+            f"The true edges of {some_names(lost)} are not scored, as no search sees them."
+        )
     graph.remove_nodes_from(set_aside)
     graph.add_nodes_from(names)
     hidden = [node for node in graph if node not in names]
@@ -44,7 +49,7 @@ def true_class(
         notes.append("The truth is not a DAG, so its edge marks are scored as they stand.")
         return nx.DiGraph(graph.subgraph(names)), notes
     if hidden:
-        notes.append(f"The table lacks {_listed(hidden)}, which the truth has: taken as hidden.")
+        notes.append(f"The table lacks {some_names(hidden)}, which the truth has: taken as hidden.")
     if algorithm != "fci" and not hidden and knowledge is None:
         return cpdag_of(graph), notes
 
@@ -126,8 +131,8 @@ def _rename(graph: nx.DiGraph, names: Sequence[Hashable]) -> nx.DiGraph:
     if strangers and len(strangers) == len(graph):
         if set(map(str, graph)) != set(map(str, range(len(names)))):
             raise InputError(
-                f"no node of the truth ({_listed(strangers)}) is a column of the table "
-                f"({_listed(names)}); give them the same names"
+                f"no node of the truth ({some_names(strangers)}) is a column of the table "
+                f"({some_names(names)}); give them the same names"
             )
         return nx.relabel_nodes(graph, {node: names[int(node)] for node in graph})
     for node in strangers:
@@ -150,8 +155,3 @@ def _true_part(knowledge: Knowledge, dag: nx.DiGraph, names: tuple[Hashable, ...
         required=[pair for pair in required if dag.has_edge(*pair)],
         forbidden=[pair for pair in forbidden if not nx.has_path(dag, *pair)],
     )
-
-
-def _listed(names: Sequence[Hashable]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(map(repr, names[:5])) + more

@@ -1,11 +1,10 @@
 """Which columns take part in a search."""
 
-from collections import defaultdict
 from collections.abc import Collection, Hashable
+from dataclasses import replace
 
 import numpy as np
 
-from akci.search.tester import content_key
 from akci.sufficiency import MIN_ROWS
 from akci.tables.screening import Screening, screen
 from akci.tables.table import Table
@@ -14,39 +13,17 @@ from akci.tables.table import Table
 _PLACEHOLDER_ROWS = 30
 
 
-def choose_columns(
-    table: Table, mentioned: Collection[Hashable], named: bool, for_function: bool
-) -> Screening:
-    """Screen the table. Of equally full twins, keep one that the knowledge has `mentioned`."""
+def choose_columns(table: Table, mentioned: Collection[Hashable], for_function: bool) -> Screening:
+    """`screen` the table, and also set aside the columns that too few rows could test."""
     nothing = Screening({}, {}, [])
     if for_function and table.n_rows < _PLACEHOLDER_ROWS:
         return nothing
-    found = screen(table)
+    found = screen(table, mentioned)
     if for_function and len(table.names) - len(found.set_aside) < 2:
         return nothing
 
-    def rank(i: int) -> tuple[int, bool, int]:
-        # Where names are positions, only the content can choose the same twin in any order.
-        tie = 0 if named else content_key(table, i)
-        return int(np.isnan(table.values[i]).sum()), table.names[i] not in mentioned, tie
-
-    copies = defaultdict(list)
-    for copy, original in found.twins.items():
-        copies[original].append(copy)
-    set_aside, twins = dict(found.set_aside), dict(found.twins)
-    for original, group in copies.items():
-        kept = min([original, *sorted(group, key=lambda i: str(table.names[i]))], key=rank)
-        if kept != original:
-            for i in [original, *group]:
-                twins[i] = kept
-                set_aside[i] = (
-                    f"Column {table.names[i]!r} is a copy of {table.names[kept]!r}, up to its "
-                    "scale or labels, which stands for both in the graph."
-                )
-            del twins[kept], set_aside[kept]
-    remarks = [note for note in found.notes if note not in found.set_aside.values()]
-    set_aside |= _stranded(table, [i for i in range(len(table.names)) if i not in set_aside])
-    return Screening(set_aside, twins, [*set_aside.values(), *remarks])
+    stranded = _stranded(table, [i for i in range(len(table.names)) if i not in found.set_aside])
+    return replace(found, set_aside=found.set_aside | stranded)
 
 
 def _stranded(table: Table, columns: list[int]) -> dict[int, str]:

@@ -24,7 +24,7 @@ from akci.search.evidence import Evidence
 from akci.search.fci import run_fci
 from akci.search.foreign import Given, Pair
 from akci.search.inquiry import Inquiry, check_settings, open_inquiry, pair_of
-from akci.search.knowledge import Constraints, Knowledge
+from akci.search.knowledge import Constraints, Knowledge, resolved
 from akci.search.pc import run_pc
 from akci.search.refine import refine
 from akci.search.result import Discovery
@@ -74,13 +74,10 @@ def discover(
         raise InputError(f"there is no algorithm {algorithm!r}; use one of {', '.join(ALGORITHMS)}")
     if selection_bias and algorithm != "fci":
         raise InputError('only FCI allows for selection bias; add algorithm="fci"')
-    if not isinstance(knowledge, Knowledge | None):
-        raise InputError("knowledge must be an akci.Knowledge; Knowledge.read(path) reads a file")
-    named = not isinstance(table, np.ndarray | list)
     data = _names_only(table) if is_function(test) else None
     data = data or typed_for(test, as_table(table, categorical))
-    knowledge = (knowledge or Knowledge()).resolve(data.names)
-    screening = choose_columns(data, set(knowledge.names), named, is_function(test))
+    knowledge = resolved(knowledge, data.names)
+    screening = choose_columns(data, set(knowledge.names), is_function(test))
     notes: list[str] = []
 
     def note(sentences: Iterable[str]) -> None:
@@ -91,11 +88,11 @@ def discover(
 
     note(screening.notes)
     searched = [i for i in range(len(data.names)) if i not in screening.set_aside]
-    tester = resolve_test(test, data, searched, rng, named)
+    tester = resolve_test(test, data, searched, rng)
     position = {name: i for i, name in enumerate(data.names)}
     columns = [position[name] for name in tester.names]
     everything_known = knowledge.constraints(data.names)
-    known = everything_known.merging(screening.twins).among(columns)
+    known = knowledge.merging(screening.twins).constraints(data.names).among(columns)
     with open_inquiry(tester, alpha, max_depth, n_jobs, progress) as inquiry:
         if algorithm == "fci":
             found = run_fci(inquiry, known, selection_bias)

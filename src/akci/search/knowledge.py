@@ -27,15 +27,6 @@ class Constraints:
         block = np.ix_(columns, columns)
         return Constraints(self.required[block], self.forbidden[block], self.later[block])
 
-    def merging(self, twins: Mapping[int, int]) -> "Constraints":
-        """With the edges that are forbidden to a copy also forbidden to the column that stays."""
-        banned = self.forbidden & ~self.later & ~self.required.T
-        for copy, kept in twins.items():
-            banned[kept] |= banned[copy]
-            banned[:, kept] |= banned[:, copy]
-        np.fill_diagonal(banned, False)
-        return replace(self, forbidden=self.forbidden | banned & ~self.required)
-
     def tier_order(self) -> list[int]:
         """The columns from the earliest tier to the latest, and then those in no tier."""
         in_tier = self.later.any(axis=0) | self.later.any(axis=1)
@@ -97,6 +88,12 @@ class Knowledge:
         tiers = [[column for name in tier for column in found[name]] for tier in self.tiers]
         return Knowledge(tiers, edges(self.required), edges(self.forbidden))
 
+    def merging(self, twins: Mapping[Hashable, Hashable]) -> "Knowledge":
+        """With the edges that are forbidden to a copy also forbidden to the column that stays."""
+        moved = {(twins.get(a, a), twins.get(b, b)) for a, b in self.forbidden}
+        moved -= {*self.forbidden, *self.required}
+        return replace(self, forbidden=[*self.forbidden, *((a, b) for a, b in moved if a != b)])
+
     def constraints(self, columns: Sequence[Hashable]) -> Constraints:
         """The matrices of resolved knowledge."""
         position = {name: i for i, name in enumerate(columns)}
@@ -136,6 +133,13 @@ class Knowledge:
                         f"required edges lead from {a!r} to {b!r}, which is in an earlier tier; "
                         "change the tiers or remove the edge"
                     )
+
+
+def resolved(knowledge: Any, columns: tuple[Hashable, ...]) -> Knowledge:
+    """What a user gave as `knowledge`, in the spelling of the `columns`."""
+    if not isinstance(knowledge, Knowledge | None):
+        raise InputError("knowledge must be an akci.Knowledge; Knowledge.read(path) reads a file")
+    return (knowledge or Knowledge()).resolve(columns)
 
 
 def _groups(field: str, value: Any) -> tuple[tuple[Hashable, ...], ...]:

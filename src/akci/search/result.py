@@ -129,7 +129,7 @@ class Discovery:
             table = self.table  # a comparison's results keep their table, but not their test
         if table is not None:
             table = as_table(table, self.settings["categorical"])
-            tester = resolve_test("akci", table, find_names(self.order, table.names), 0, True)
+            tester = resolve_test("akci", table, find_names(self.order, table.names), 0)
         if tester is None:
             raise InputError("a loaded result holds no data; call markov_check(table)")
         return check_markov(self.to_dag(), self.order, tester, alpha, n_jobs, self.settings)

@@ -4,7 +4,6 @@ A search numbers its nodes by the content of their columns, not by where the tab
 every tie that it breaks by number is broken the same way however the table is arranged.
 """
 
-import zlib
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -99,12 +98,8 @@ def typed_for(test: Any, table: Table) -> Table:
     return as_table(table, [name for name in coded if name in table.names])
 
 
-def content_key(table: Table, column: int) -> int:
-    return zlib.crc32(table.values[column, :100_000].tobytes())
-
-
-def resolve_test(test: Any, table: Table, columns: list[int], rng: Any, named: bool) -> Tester:
-    """A Tester on `columns` of the table. `named` is false when the names are only positions.
+def resolve_test(test: Any, table: Table, columns: list[int], rng: Any) -> Tester:
+    """A Tester on `columns` of the table.
 
     The Tester of an earlier search of this table is used as it is, with the answers that it holds.
     """
@@ -115,9 +110,9 @@ def resolve_test(test: Any, table: Table, columns: list[int], rng: Any, named: b
         test = Oracle(table, rng=rng, variant=OUR_TESTS[test])
     if isinstance(test, Oracle):
         at = _positions_in(test.table, table, columns)
-        if not named:
+        if not table.named:
             # A column and a monotone image of it have one fingerprint.
-            at.sort(key=lambda i: content_key(test.table, i))
+            at.sort(key=test.table.content_key)
         at.sort(key=test.fingerprint)
         return Tester(label_of(test), test, tuple(test.table.names[i] for i in at), at)
     if not isinstance(test, str) and not callable(test):
@@ -126,8 +121,8 @@ def resolve_test(test: Any, table: Table, columns: list[int], rng: Any, named: b
             f"f(x, y, given) that returns a p-value, not {test!r}"
         )
     # A function may never look at the table, so to it the names are the content.
-    if isinstance(test, str) or not named:
-        columns.sort(key=lambda i: content_key(table, i))
+    if isinstance(test, str) or not table.named:
+        columns.sort(key=table.content_key)
     names = tuple(table.names[i] for i in columns)
     foreign = ForeignTest(
         Peer(test, table, columns) if isinstance(test, str) else NamedFunction(test, names),

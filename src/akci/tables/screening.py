@@ -5,17 +5,18 @@ An identifier says nothing, or stands in for whatever the rows were sorted by.
 """
 
 import re
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
 import numpy as np
 
+from akci.names import some_names
 from akci.tables.copies import find_copies
 from akci.tables.formulas import find_formulas
 from akci.tables.table import Table
 
 # On fewer values than this, a counter or a copy can arise by chance.
 _ENOUGH_VALUES = 10
-_MOST_NAMED = 12
 
 _ID_NAME = re.compile(
     r"(.* )?(u?u?id|key|serial)|id .*|unnamed.*"
@@ -28,16 +29,24 @@ _TIME_NAME = re.compile(r"(.* )?(time|t|elapsed|clock|seconds|step|frame)( .*)?"
 
 @dataclass(frozen=True)
 class Screening:
-    """`set_aside` gives the reason why a column stays out of the search, and `twins` the column
-    that stands for a copy, both by position. `notes` holds those reasons and other remarks."""
+    """`set_aside` gives the reason why a column stays out of the search, by position. `twins` names
+    the column that stands for each copy."""
 
     set_aside: dict[int, str]
-    twins: dict[int, int]
-    notes: list[str]
+    twins: dict[Hashable, Hashable]
+    remarks: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.set_aside.values(), *self.remarks]
 
 
-def screen(table: Table) -> Screening:
-    """Name the empty, constant, identifying and copied columns. Their order does not matter."""
+def screen(table: Table, mentioned: Collection[Hashable] = ()) -> Screening:
+    """Name the empty, constant, identifying and copied columns. Their order does not matter.
+
+    Of two twins the fuller stays, then one that the knowledge has `mentioned`, and then the one
+    with the shorter name: "age", not "age_2".
+    """
     names = table.names
     n_present = table.n_rows - np.count_nonzero(np.isnan(table.values), axis=1)
     reasons = {}
@@ -51,26 +60,26 @@ def screen(table: Table) -> Screening:
                 'name it in --keep, or in the DataFrame\'s attrs["keep"].'
             )
 
-    # Of two twins, keep the fuller, and then the one with the shorter name: "age", not "age_2".
-    preferred = sorted(
-        (p for p in range(len(names)) if p not in reasons and n_present[p] >= _ENOUGH_VALUES),
-        key=lambda p: (-n_present[p], len(str(names[p])), str(names[p])),
-    )
+    def rank(p: int) -> tuple[int, bool, int, str]:
+        tie = len(str(names[p])) if table.named else table.content_key(p)
+        return -n_present[p], names[p] not in mentioned, tie, str(names[p])
+
+    usable = [p for p in range(len(names)) if p not in reasons and n_present[p] >= _ENOUGH_VALUES]
+    preferred = sorted(usable, key=rank)
     twins, remarks = {}, []
     for match in find_copies(table, preferred):
         said = f"Column {names[match.copy]!r} is {match.relation} of {names[match.original]!r}"
         if match.redundant:
-            twins[match.copy] = match.original
+            twins[names[match.copy]] = names[match.original]
             reasons[match.copy] = f"{said}, which stands for both in the graph."
         else:
             remarks.append(f"{said}, so each can hide the other's edges; consider dropping one.")
 
     searched = [p for p in preferred if p not in reasons]
     for group in find_formulas(table, searched):
-        listed = sorted(repr(names[p]) for p in group)
-        listed[_MOST_NAMED:] = [f"{len(group) - _MOST_NAMED} more"] * (len(group) > _MOST_NAMED)
+        tied = some_names(sorted((names[p] for p in group), key=repr))
         remarks.append(
-            f"A sum, product or ratio ties together the columns {', '.join(listed)}, so they can "
+            f"A sum, product or ratio ties together the columns {tied}, so they can "
             "hide one another's edges. Drop the one that was computed from the others."
         )
 
@@ -88,7 +97,7 @@ def screen(table: Table) -> Screening:
             "akci's own test counts each once."
         )
     set_aside = dict(sorted(reasons.items(), key=lambda item: str(names[item[0]])))
-    return Screening(set_aside, twins, [*set_aside.values(), *remarks])
+    return Screening(set_aside, twins, remarks)
 
 
 def _why_useless(table: Table, position: int, present: np.ndarray) -> str | None:

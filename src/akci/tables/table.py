@@ -1,6 +1,7 @@
 """A user's table as numbers, which is all that the statistics see."""
 
 import os
+import zlib
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -27,6 +28,7 @@ class Table:
     An unordered category is coded 0, 1, ... in order of first appearance, so that its labels
     cannot matter. `dates` holds the positions of the columns that were dates, now in seconds,
     and `kept` those that the user vouches for as variables, however like a counter they look.
+    The table is not `named` if its names are only positions, which must then break no tie.
     `values` is a read-only copy: the caller's data is never shared.
     """
 
@@ -35,6 +37,7 @@ class Table:
     categorical: tuple[bool, ...]
     dates: frozenset[int] = frozenset()
     kept: frozenset[int] = frozenset()
+    named: bool = True
 
     @property
     def n_rows(self) -> int:
@@ -52,6 +55,9 @@ class Table:
 
     def position(self, name: Hashable) -> int:
         return find_name(name, self.names)
+
+    def content_key(self, position: int) -> int:
+        return zlib.crc32(self.values[position, :100_000].tobytes())
 
     def take(self, rows: np.ndarray) -> "Table":
         """The same columns on some of the rows."""
@@ -74,9 +80,13 @@ def as_table(data: Any, categorical: Iterable[Hashable] = ()) -> Table:
 
     data = _rectangle(data)
     check_size(*data.shape)
-    numeric = isinstance(data, np.ndarray) and data.dtype.kind in "iuf"
-    if not numeric:
+    if not isinstance(data, np.ndarray):
         return _from_frame(data, categorical)
+    from_array = _from_numbers if data.dtype.kind in "iuf" else _from_frame
+    return replace(from_array(data, categorical), named=False)
+
+
+def _from_numbers(data: np.ndarray, categorical: Iterable[Hashable]) -> Table:
     names = tuple(range(data.shape[1]))
     values = np.array(data.T, dtype=float, order="C")
     if isinstance(data, np.ma.MaskedArray):
