@@ -74,6 +74,11 @@ def remove(coefficients: np.ndarray, functions: np.ndarray, targets: np.ndarray)
     return targets
 
 
+def project_out(functions: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Subtract from `targets` their fit on orthonormal `functions`, in place."""
+    return remove(inner(targets, functions), functions, targets)
+
+
 def mix_in_place(weights: np.ndarray, functions: np.ndarray) -> np.ndarray:
     """`weights @ functions`, written over the first of the `functions`."""
     for chunk in chunks(functions.shape[1]):

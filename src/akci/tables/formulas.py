@@ -22,24 +22,20 @@ _BULK = 0.75
 
 def find_formulas(table: Table, positions: list[int]) -> list[list[int]]:
     """Groups of three or more of the columns, on their own scales or as logarithms."""
-    sought = table.values[:, :: (table.n_rows - 1) // _MOST_ROWS + 1]
-    values = sought[positions]
+    values = table.values[positions, :: (table.n_rows - 1) // _MOST_ROWS + 1]
     # The code of a category with two levels is a flag, and any other is no quantity.
     numeric = ~np.array(table.categorical, bool)[positions] | ~(values > 1).any(axis=1)
-    beyond_flags = numeric & (abs(_logarithm(values)) > 0).any(axis=1)
+    logarithms = np.log(np.where(values != 0, abs(values), np.nan))
+    beyond_flags = numeric & (abs(logarithms) > 0).any(axis=1)
     found: list[list[int]] = []
-    for scale, usable in ((np.positive, numeric), (_logarithm, beyond_flags)):
-        candidates = np.compress(usable, positions)
-        for members in _collinear(scale(values[usable])):
+    for scale, usable in ((values, numeric), (logarithms, beyond_flags)):
+        candidates, scale = np.compress(usable, positions), scale[usable]
+        for members in _collinear(scale):
             group = candidates[members].tolist()
             known = any(set(group) <= set(other) for other in found)
-            if not known and _holds_in_bulk(scale(sought[group])):
+            if not known and _holds_in_bulk(scale[members]):
                 found.append(group)
     return found
-
-
-def _logarithm(values: np.ndarray) -> np.ndarray:
-    return np.log(np.where(values != 0, abs(values), np.nan))
 
 
 def _collinear(values: np.ndarray) -> Iterator[np.ndarray]:

@@ -15,7 +15,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from akci.stats.column import Column, indicator
 from akci.stats.fit.means import Crossing, remove_means, spent_on_means
 from akci.stats.nearness.layout import Layout
-from akci.stats.products import chunks, gram, inner, mix_in_place, remove
+from akci.stats.products import chunks, gram, mix_in_place, project_out
 
 # A term is a tuple of factors, each (position in Z, index of that column's function).
 Term = tuple[tuple[int, int], ...]
@@ -89,7 +89,7 @@ def _crossing(functions: np.ndarray, strata: np.ndarray) -> Crossing:
 
 def outside(rows: np.ndarray, functions: np.ndarray, crossing: Crossing | None) -> np.ndarray:
     """Take a basis's `functions` and its `crossing` out of `rows`, in place."""
-    remove(inner(rows, functions), functions, rows)
+    project_out(functions, rows)
     return crossing.outside(rows) if crossing else rows
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.products import inner, remove
+from akci.stats.products import project_out
 
 
 class Crossing(NamedTuple):
@@ -22,7 +22,7 @@ class Crossing(NamedTuple):
 
     def outside(self, rows: np.ndarray) -> np.ndarray:
         """Take the fit out of `rows`, in place."""
-        return remove(inner(remove_means(rows, self.strata), self.functions), self.functions, rows)
+        return project_out(self.functions, remove_means(rows, self.strata))
 
 
 def remove_means(rows: np.ndarray, cells: np.ndarray) -> np.ndarray:

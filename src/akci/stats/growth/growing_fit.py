@@ -8,7 +8,7 @@ import numpy as np
 
 from akci.stats.fit.basis import MAX_ENTRIES, Basis, leverage, main_axes, orthonormalised, outside
 from akci.stats.misfit.signs import run_length, run_sums
-from akci.stats.products import inner, remove
+from akci.stats.products import inner, project_out
 
 # Terms are worth keeping if they explain this many standard deviations more than chance.
 KEEP = 2.0
@@ -147,7 +147,7 @@ class GrowingFit:
         """
         new = main_axes(self.outside(new), _LEAST_LENGTH)
         self.size += len(new)
-        self._set_residuals(remove(inner(self.residuals, new), new, self.residuals))
+        self._set_residuals(project_out(new, self.residuals))
 
     def drift(self, order: np.ndarray) -> float:
         """How much runs of the residuals agree along `order`, in standard deviations."""
@@ -215,7 +215,7 @@ class GrowingFit:
         """
         term = self.outside(term.copy())
         term /= np.sqrt(np.vecdot(term, term) + 1e-30)
-        left = remove(inner(self._standardised, term), term, self._standardised.copy())
+        left = project_out(term, self._standardised.copy())
         return float(np.square(left).dot(np.square(term[0])).mean())
 
 

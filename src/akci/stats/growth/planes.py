@@ -16,7 +16,7 @@ from akci.stats.column import Column
 from akci.stats.fit.basis import orthonormalised
 from akci.stats.growth.growing_fit import FEW_SIDES, KEEP, GrowingFit
 from akci.stats.growth.soft_steps import StepFitter, Steps
-from akci.stats.products import inner, ones, remove
+from akci.stats.products import inner, ones, project_out
 from akci.stats.sorting import order_by
 
 _MAX_WIDTH = 12
@@ -83,7 +83,7 @@ def planes_across(fit: GrowingFit, axes: np.ndarray, others: list[np.ndarray]) -
     functions, target = fit.functions, fit.shared_residual()[None, :n]
     if n < fit.n:
         functions = orthonormalised(functions[:, :n].copy())[0]
-        remove(inner(target, functions), functions, target)
+        project_out(functions, target)
     scan = _Scan(axes[:, :n], decorrelated[:, :n])
     fitter = StepFitter(z[:, :n], functions, target[0])
     steps, gains = Steps(np.empty((0, len(z))), target[0]), []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from akci.stats.products import gram, inner, remove
+from akci.stats.products import gram, project_out
 
 # A step is no steeper than it takes to rise within about this many rows for each of its weights.
 # Those are the rows on which its argument is nearer to 0 than half the rise.
@@ -78,7 +78,7 @@ class StepFitter:
         which would then decide where the moves stop.
         """
         ridge = _RIDGE * np.vecdot(terms, terms).astype(float) + 1e-6
-        remove(inner(terms, self._functions), self._functions, terms)
+        project_out(self._functions, terms)
         return ridge
 
     def _equations(self, terms: np.ndarray, ridge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

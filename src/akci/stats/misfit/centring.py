@@ -16,7 +16,7 @@ from akci.stats.fit.residuals import DETERMINED, Block, derived_block
 from akci.stats.misfit.signs import VISIBLE
 from akci.stats.nearness.groupings import Grouping
 from akci.stats.nearness.layout import CHEAP_SHARE
-from akci.stats.products import inner, remove
+from akci.stats.products import inner, project_out
 from akci.stats.witnesses.grid import Pair
 
 _ROWS_A_CELL = 24
@@ -105,7 +105,7 @@ def centred_in_groups(pair: Pair, basis: Basis, groupings: list[np.ndarray], see
     for groups in groupings * (_SWEEPS if len(groupings) > 1 else 1):
         remove_means(rows, groups)
     functions = orthonormalised(rows[2:])[0]
-    x, y = remove(inner(rows[:2], functions), functions, rows[:2])
+    x, y = project_out(functions, rows[:2])
 
     def of_noise(block: Block, noise: np.ndarray) -> Block:
         if not block.column.has_ties:

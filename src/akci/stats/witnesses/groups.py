@@ -142,7 +142,7 @@ def witness_groups(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis], se
     ]
     statistics = np.column_stack([singles, larger]) * grid.unspent[:, None]
     rare = rare_statistics(pairs, grid, bases)
-    statistics = _less(np.column_stack([statistics, pooled, stratified]), rare.excess[:, None])
+    statistics = _less(np.column_stack([statistics, pooled, stratified]), rare.bias[:, None])
     # The first is the odd witness.
     np.maximum(statistics[:, 0], rare.statistics * grid.unspent, out=statistics[:, 0])
     return Groups(statistics, degrees, np.array(weights) * (degrees > 0))

@@ -31,12 +31,12 @@ class Rare(NamedTuple):
 
     Attributes:
         statistics: The odd witness's squared z-score, or 0 if no such events could matter.
-        excess: The standard errors that any other witness may owe to their clustering. Where both
+        bias: The standard errors that any other witness may owe to their clustering. Where both
             variables are rare events, the same few rows carry them all.
     """
 
     statistics: np.ndarray
-    excess: np.ndarray
+    bias: np.ndarray
 
 
 def rare_statistics(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis]) -> Rare:
@@ -53,7 +53,7 @@ def rare_statistics(pairs: Sequence[Pair], grid: Grid, bases: Sequence[Basis]) -
             total, variance = _at_worst(rows, totals[i], floors[i], bases[i])
             if all(block.column.counts.max() > _MOSTLY * block.column.n for block in pairs[i]):
                 at_worst = total / max(variance, squares[i]) ** 0.5
-                found.excess[i] = abs(totals[i]) / squares[i] ** 0.5 - at_worst
+                found.bias[i] = abs(totals[i]) / squares[i] ** 0.5 - at_worst
             # Squares beyond what the excess of events accounts for come from unequal noise.
             variance = max(variance, squares[i] - abs(totals[i]) * abs(rows[0] * rows[1]).max())
             steps = rows[1 - side] * (jump * np.sign(totals[i]))
