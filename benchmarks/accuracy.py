@@ -26,6 +26,7 @@ from questions import (  # noqa: E402
     OBLIQUE,
     OUTLIERS,
     PERIODIC,
+    PROPORTIONAL,
     QUESTIONS,
     REGIMES,
     REPEATED,
@@ -62,7 +63,8 @@ HARD = {
 
 def simulated(rows, repeats):
     questions = QUESTIONS | COARSE | NEARLY_CERTAIN | RULES | CURVED | OBLIQUE | DIFFUSE | REPEATED
-    questions |= GROUPED | TIME_AND_PLACE | PERIODIC | SPIKES | REGIMES | OUTLIERS | FLAGS | HARD
+    questions |= GROUPED | TIME_AND_PLACE | PERIODIC | SPIKES | REGIMES | OUTLIERS | FLAGS
+    questions |= PROPORTIONAL | HARD
     for name, question in questions.items():
         level, power = (
             np.mean(

@@ -333,6 +333,43 @@ NEARLY_CERTAIN = {
 }
 
 
+def in_proportion(draw_z, noise=0.15):
+    """As `given`, for a signal that is an amount, with noise in proportion to it."""
+
+    def draw(rng, n, effect=0.0):
+        (z, signal), (a, b) = draw_z(rng, n), rng.normal(size=(2, n))
+        return signal * np.exp(noise * a), signal * np.exp(noise * (b + effect * a)), z
+
+    return draw
+
+
+def heating(rng, n):
+    outdoors, wanted, area = z = (
+        rng.normal(14, 8, n),
+        rng.normal(18, 3, n),
+        rng.lognormal(0, 0.4, n),
+    )
+    return np.transpose(z), np.maximum(wanted - outdoors, 0) * area
+
+
+def sunshine(rng, n):
+    hour, day, cloud = z = rng.integers(24, size=n), rng.integers(365, size=n), rng.random(n)
+    height = -np.cos(hour * np.pi / 12) - 0.4 * np.cos(day / 58)
+    return np.transpose(z), np.maximum(height, 0) * (1 - 0.7 * cloud)
+
+
+def power_law(rng, n):
+    z = np.exp(rng.normal(size=(n, 5)) + rng.normal(size=(n, 1)))
+    return z, (z ** [0.4, 0.3, 0.2, 0.3, -0.3]).prod(axis=1)
+
+
+PROPORTIONAL = {
+    "power law": in_proportion(power_law),
+    "heating": in_proportion(heating),
+    "sunshine": in_proportion(sunshine),
+}
+
+
 def spoiled(width, spoil):
     """A sum of Z and a little noise, which `spoil(rng, values)` changes in X and in Y apart."""
     question = shared(lambda *z: sum(z) / width**0.5, width, 0.3)

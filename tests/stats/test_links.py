@@ -52,6 +52,14 @@ def test_two_flags_that_one_rule_fixes_are_independent():
         assert ci_test(flag, 2.0 * flag + 1, z).pvalue > 0.05
 
 
+@pytest.mark.parametrize("grade", [lambda s: s > 0, lambda s: np.round(s).clip(-2, 2)])
+def test_a_flag_or_a_grade_that_a_sum_fixes_is_independent_of_its_own_effect(grade):
+    for seed in range(3):
+        *z, noise = np.random.default_rng(seed).normal(size=(4, 1000))
+        x = grade(z[0] + z[1])
+        assert ci_test(x, x + 0.3 * noise, np.transpose(z)).pvalue > 0.05
+
+
 def test_the_logit_finds_the_chances_that_the_outcomes_were_drawn_with():
     rng = np.random.default_rng(0)
     z = rng.normal(size=(20_000, 3))

@@ -10,6 +10,10 @@ from scipy.special import ndtr, ndtri
 
 # A column whose raw values correlate this well with their normal scores is left on its own scale.
 _NEARLY_NORMAL = 0.975
+# Nor does it get them if a logarithm correlates this well with them.
+_LOGNORMAL = 0.99
+# The lower half of a column that spans less of the upper one is lost in rounding.
+_LEAST_GAP = 1e-9
 # What normal scores leave unexplained of a normal sample, in rows, about 99 times in 100.
 _NORMAL_MISFIT = 4.5
 # A value that holds this share of the rows is an atom, like the zero of a zero-inflated column.
@@ -84,6 +88,8 @@ class Column:
         correlation = raw @ normal / self.n
         self.looks_normal = not self.has_ties and self.n * (1 - correlation**2) < _NORMAL_MISFIT
         if correlation < _NEARLY_NORMAL and not self.categorical:
+            if not self.has_ties and (logarithm := _shifted_logarithm(raw, normal)):
+                normal, self.log_slope = logarithm
             self.scaled = self._in_row_order(normal)
 
     def _in_row_order(self, ascending: np.ndarray) -> np.ndarray:
@@ -99,7 +105,10 @@ class Column:
     @cached_property
     def rest(self) -> "Column":
         """The column on the rows `off_atom`."""
-        return Column(self.raw[self.off_atom].astype(float), self.categorical, self._seed)
+        return self.on_rows(self.off_atom)
+
+    def on_rows(self, rows: np.ndarray) -> "Column":
+        return Column(self.raw[rows].astype(float), self.categorical, self._seed)
 
     @cached_property
     def amounts(self) -> "Column | None":
@@ -275,6 +284,32 @@ def _normal_scores(ascending: np.ndarray) -> tuple[np.ndarray, float]:
     spread = sqrt(normal.dot(normal) / n)
     slopes = _steps(scores) / _steps(knots) / spread
     return normal / spread, float(np.log(slopes).dot(_steps(ranks)) / (2 * n))
+
+
+def _shifted_logarithm(
+    ascending: np.ndarray, normal: np.ndarray
+) -> tuple[np.ndarray, float] | None:
+    """As `_normal_scores`, for the logarithm that is closest to them, if it is close.
+
+    Even smooth scores follow the sample's chance lumps, which would bend a power law.
+    """
+    centred = ascending - ascending[len(ascending) // 2]
+    near, far = sorted(centred[[0, -1]], key=abs)
+    if abs(near) < _LEAST_GAP * abs(far):
+        return None
+    # The pole lies beyond the nearer end. It starts where the median comes out midway between the
+    # ends (Stedinger 1980), and takes one Gauss-Newton step.
+    places, gap = centred / near, -near / far
+    argument = 1 - (1 - gap) * places
+    terms = np.array([np.log(argument), gap * places / argument])
+    terms -= terms.mean(axis=1, keepdims=True)
+    slope, turn = np.linalg.lstsq(terms @ terms.T, terms @ normal)[0]
+    gap = min(gap * np.exp(np.clip(turn / (slope + 1e-30), -1, 1)), 0.99)
+    logarithm = np.log(1 - (1 - gap) * places)
+    mean, spread = logarithm.mean(), np.copysign(logarithm.std(), far)
+    scores = (logarithm - mean) / spread
+    log_slope = np.log((gap - 1) / (near * spread)) - mean
+    return (scores, float(log_slope)) if scores @ normal > _LOGNORMAL * len(normal) else None
 
 
 def _steps(values: np.ndarray) -> np.ndarray:

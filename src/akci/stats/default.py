@@ -12,6 +12,7 @@ import numpy as np
 from akci.stats.answer import CIResult
 from akci.stats.column import Column
 from akci.stats.fit.basis import Basis
+from akci.stats.fit.gates import on_open_rows
 from akci.stats.fit.residuals import Block, derived_block
 from akci.stats.misfit.mixture import beyond_strongest, misfit_in_mixture
 from akci.stats.misfit.signs import bias_in_spread, possible_bias
@@ -41,11 +42,19 @@ def answer_pairs(
     verdicts, hanging = _on_given_bases(pairs, bases, seed, last_look)
     if not last_look:
         return verdicts
-    to_beat = np.array([0 if i in hanging else pvalue for i, (pvalue, _) in enumerate(verdicts)])
+    narrowed = {
+        i: found
+        for i, (pair, basis) in enumerate(zip(pairs, bases, strict=True))
+        if (found := on_open_rows(*pair, basis, seed))
+    }
+    anew = {*hanging, *narrowed}
+    to_beat = np.array([0 if i in anew else pvalue for i, (pvalue, _) in enumerate(verdicts)])
     for link in fast_links(pairs, to_beat):
         verdicts[link.pair] = _with_link(verdicts[link.pair], link, bases[link.pair], seed)
-    for i in hanging:
+    for i in anew - narrowed.keys():
         verdicts[i] = _without_misfit(pairs[i], bases[i], seed)
+    for i, (pair, basis) in narrowed.items():
+        (verdicts[i],) = answer_pairs([pair], [basis], seed, last_look=True)
     return [(pvalue + min(pvalue, OVERWHELMING) / 9, strength) for pvalue, strength in verdicts]
 
 

@@ -13,9 +13,13 @@ from akci.stats.fit.basis import Basis, main_axes, outside
 from akci.stats.fit.chances import chances_of
 from akci.stats.fit.features import tested_levels, tied_features
 from akci.stats.products import least_squares
+from akci.stats.sorting import order_by
 
 # A fit that explains less of the variance spans too little of its curve to bend.
 _LINK_SHARE = 0.3
+# Where Z fixes the levels, the order of a smooth fit misplaces at most this share of the rows that
+# a random order would.
+_FEW_MISPLACED = 0.2
 _WAVES = 8
 # Those waves explain this many noise variances by chance once in 600 times.
 _BENDS = 25
@@ -34,11 +38,13 @@ _LEAST_NEW = 1e-4
 class Link(NamedTuple):
     """Whether a variable `bends` along its fit, and the rows on which its features are `unsure`.
 
-    On the others Z fixes them, so a residual there would be the regression's error alone.
+    On the others Z fixes them, so a residual there would be the regression's error alone. It is
+    `gated` if Z fixes which rows are on its atom.
     """
 
     bends: bool = False
     unsure: np.ndarray | None = None
+    gated: bool = False
 
 
 def remove_link(column: Column, basis: Basis, features: np.ndarray) -> Link:
@@ -49,15 +55,29 @@ def remove_link(column: Column, basis: Basis, features: np.ndarray) -> Link:
     fitted = features[0] - outside(features[:1].copy(), basis.functions[1:], basis.crossing)[0]
     if (explained := fitted.dot(fitted) / basis.n) < _LINK_SHARE:
         return Link()
+    if column.discrete and _is_fixed(column, basis, fitted):
+        return Link(unsure=np.zeros(basis.n, bool))
     bar = _BENDS * max(1 - explained, 1e-6)
     if not column.discrete and (link := _remove_atom(column, basis, features, bar)):
         return link
     return Link(_remove_terms(_waves(fitted / explained**0.5, _WAVES), basis, features) > bar)
 
 
-def _remove_chances(column: Column, basis: Basis, features: np.ndarray) -> Link:
+def _outcomes(column: Column) -> np.ndarray:
     tested = tested_levels(column)
-    shown = np.vstack([~tested.any(axis=0), tested], dtype=np.float32)
+    return np.vstack([~tested.any(axis=0), tested], dtype=np.float32)
+
+
+def _is_fixed(column: Column, basis: Basis, fitted: np.ndarray) -> bool:
+    """Whether a flag or a grade follows from Z, in steps that no waves could fit."""
+    misplaced = column.levels.take(order_by(fitted)) != column.levels.take(column.order)
+    if misplaced.mean() > _FEW_MISPLACED * (1 - np.square(column.counts / column.n).sum()):
+        return False
+    return chances_of(shown := _outcomes(column), basis) is shown
+
+
+def _remove_chances(column: Column, basis: Basis, features: np.ndarray) -> Link:
+    shown = _outcomes(column)
     if (chances := chances_of(shown, basis)) is None:
         return Link()
     by_level = features[..., shown.argmax(axis=1)]
@@ -81,7 +101,7 @@ def _remove_atom(column: Column, basis: Basis, features: np.ndarray, bar: float)
     waves = _waves(index, min(max(rows // _ROWS_A_WAVE, _WAVES), _MOST_WAVES, room))
     gain = _remove_terms(gate * np.vstack([smooth, waves]), basis, features)
     bends = fitted[off].var() > _CLOSE_FIT if fixed else gain > bar
-    return Link(bool(bends), off | (gate > _RULED_OUT))
+    return Link(bool(bends), off | (gate > _RULED_OUT), fixed)
 
 
 def _waves(index: np.ndarray, count: int) -> np.ndarray:

@@ -88,6 +88,11 @@ class Neighbours:
         fading = self._width * max(near - far, 0)
         return near, max(near, 0) * (1 + _BY_SPACING * self.spacing) + fading
 
+    def differences(self, values: np.ndarray) -> tuple[float, float]:
+        """The mean squared difference from the near neighbours, and from those further off."""
+        own, *_ = ranked = values.take(self._ranked)
+        return np.square(ranked[_NEAR] - own).mean(), np.square(ranked[_FAR] - own).mean()
+
     @cached_property
     def _closeness(self) -> np.ndarray:
         """Weights of the near neighbours, 1 a row in all. Only the closest share a fine misfit."""
