@@ -71,6 +71,19 @@ def test_a_few_extreme_rows_are_no_formula(seed):
     assert not groups_in(amounts)
 
 
+@pytest.mark.parametrize("code", [-999, 0])
+def test_a_code_that_fills_many_rows_is_no_formula(code):
+    rng = np.random.default_rng(0)
+    assert not groups_in(np.where(rng.random((500, 1)) < 0.4, code, rng.normal(100, 1, (500, 4))))
+
+
+def test_a_formula_is_found_where_most_rows_are_equal():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(0.1, (500, 2))
+    dummies = np.eye(3)[rng.choice(3, 500, p=[0.85, 0.1, 0.05])]
+    assert groups_in(np.c_[counts, counts.sum(axis=1), dummies]) == [[0, 1, 2], [3, 4, 5]]
+
+
 def test_a_total_that_only_every_other_row_has_is_found_on_a_long_table():
     parts = np.random.default_rng(0).normal(size=(104_000, 2))
     total = np.where(np.arange(len(parts)) % 2, parts.sum(axis=1), np.nan)

@@ -59,8 +59,8 @@ def _collinear(values: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _holds_in_bulk(values: np.ndarray) -> bool:
-    """A few extreme rows, such as codes of 999, can hold nearly all the columns' variance."""
-    complete = values[:, ~np.isnan(values).any(axis=0)]
+    """Extreme rows, or one that repeats as a code of 999 does, can hold nearly all the variance."""
+    complete = np.unique(values[:, ~np.isnan(values).any(axis=0)], axis=1)
     extremes = abs(_standardised(complete)).max(axis=0)
     bulk = complete[:, extremes <= np.quantile(extremes, _BULK)]
     return bool(_precision(bulk).diagonal().max() * _MOST_LEFT > 1)
