@@ -14,6 +14,11 @@ def test_holds_its_level_and_keeps_its_power_under_a_rule_on_many_flags(name):
     assert (pvalues(FLAGS[name], 4000, 8, effect=0.1) < 0.01).all()
 
 
+@pytest.mark.parametrize("name", ["three categories", "80 combinations, delays"])
+def test_combinations_of_a_few_rows_hold_the_level(name):
+    assert holds_its_level(FLAGS[name], 300, 100)
+
+
 def test_faint_interactions_of_categories_cost_no_power_on_a_long_table():
     assert (pvalues(FLAGS["three categories"], 12_000, 8, effect=0.05) < 0.05).all()
 

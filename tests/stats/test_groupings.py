@@ -39,3 +39,40 @@ def with_levels(x_and_y):
 )
 def test_groups_may_be_crossed_or_differ_in_slope_or_leave_no_noise(x_and_y):
     assert holds_its_level(with_levels(x_and_y), 2000, 40)
+
+
+@pytest.mark.parametrize("size", [2, 10])
+def test_a_treatment_within_subjects_is_found_as_by_a_paired_test(size):
+    def question(rng, n, effect):
+        subject, treated = np.arange(n) // size, np.arange(n) % 2
+        level = 3 * rng.normal(size=n)[subject]
+        return treated, level + effect * treated + rng.normal(size=n), subject
+
+    assert holds_its_level(question, 400, 60)
+    # A t-test within subjects would expect a score of 6.
+    assert (pvalues(question, 400, 5, effect=0.6) < 0.01).all()
+
+
+def test_families_of_two_are_no_dependence_on_a_short_table():
+    assert holds_its_level(GROUPED["families of two"], 200, 40)
+
+
+def by_group(shape):
+    """Thirty groups, each with its own level and its own multiple of the `shape` of a column."""
+
+    def draw(rng, n, effect):
+        group, (z, a, b) = rng.integers(30, size=n), rng.normal(size=(3, n))
+        level, height = rng.normal(size=(2, 30))[:, group]
+        signal = level + height * shape(z)
+        return signal + a, signal + b + effect * a, np.c_[group, z]
+
+    return draw
+
+
+def test_slopes_that_differ_between_groups_are_fitted():
+    assert holds_its_level(by_group(np.positive), 400, 40)
+    assert (pvalues(by_group(np.positive), 400, 5, effect=0.3) < 0.05).all()
+
+
+def test_curves_that_differ_between_groups_are_no_dependence():
+    assert holds_its_level(by_group(lambda z: np.exp(z) / 2), 1000, 40)

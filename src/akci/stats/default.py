@@ -16,7 +16,7 @@ from akci.stats.fit.gates import on_open_rows
 from akci.stats.fit.residuals import Block, derived_block
 from akci.stats.misfit.mixture import beyond_strongest, misfit_in_mixture
 from akci.stats.misfit.signs import bias_in_spread, possible_bias
-from akci.stats.retest import CONVINCING, WORTH_CHECKING, Verdict, retest
+from akci.stats.retest import CONVINCING, WORTH_CHECKING, Verdict, retest, within_subjects
 from akci.stats.witnesses.fast_links import FastLink, fast_links
 from akci.stats.witnesses.grid import Pair, single_pvalues, witness_grid
 from akci.stats.witnesses.groups import cauchy_combination, witness_groups
@@ -42,19 +42,17 @@ def answer_pairs(
     verdicts, hanging = _on_given_bases(pairs, bases, seed, last_look)
     if not last_look:
         return verdicts
-    narrowed = {
-        i: found
+    narrower = {
+        i: verdict
         for i, (pair, basis) in enumerate(zip(pairs, bases, strict=True))
-        if (found := on_open_rows(*pair, basis, seed))
+        if (verdict := _on_narrower_ground(pair, basis, seed))
     }
-    anew = {*hanging, *narrowed}
+    anew = {*hanging, *narrower}
     to_beat = np.array([0 if i in anew else pvalue for i, (pvalue, _) in enumerate(verdicts)])
     for link in fast_links(pairs, to_beat):
         verdicts[link.pair] = _with_link(verdicts[link.pair], link, bases[link.pair], seed)
-    for i in anew - narrowed.keys():
-        verdicts[i] = _without_misfit(pairs[i], bases[i], seed)
-    for i, (pair, basis) in narrowed.items():
-        (verdicts[i],) = answer_pairs([pair], [basis], seed, last_look=True)
+    for i in anew:
+        verdicts[i] = narrower.get(i) or _without_misfit(pairs[i], bases[i], seed)
     return [(pvalue + min(pvalue, OVERWHELMING) / 9, strength) for pvalue, strength in verdicts]
 
 
@@ -91,6 +89,13 @@ def _on_given_bases(
             else:
                 hanging.append(i)
     return list(zip(pvalues.tolist(), grid.strengths().tolist(), strict=True)), hanging
+
+
+def _on_narrower_ground(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
+    """The verdict on only some of the rows, or within groups of them, where that tells more."""
+    if narrowed := on_open_rows(*pair, basis, seed):
+        return answer_pairs([narrowed[0]], [narrowed[1]], seed, last_look=True)[0]
+    return within_subjects(pair, basis, seed)
 
 
 def _without_misfit(pair: Pair, basis: Basis, seed: int) -> Verdict:

@@ -1,5 +1,6 @@
 """A pair tested again, because its rejection could come from a misfit in both regressions."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from akci.stats.misfit.centring import (
     centred_along,
     centred_in_groups,
     centred_on_grid,
-    in_slopes,
     left_in_cells,
 )
 from akci.stats.misfit.leftover import out_of_reach, too_fine_to_see
@@ -29,6 +29,7 @@ from akci.stats.misfit.signs import (
     signs_of_misfit,
     worst_walk,
 )
+from akci.stats.misfit.slopes import shared_slopes, terms_for
 from akci.stats.nearness.groupings import Grouping
 from akci.stats.nearness.layout import CHEAP_SHARE, Layout
 from akci.stats.nearness.neighbours import Neighbours
@@ -56,8 +57,11 @@ _BEYOND_WALKS = 60
 # What one walk shows and neighbours do not is fine in its columns. Where that changes with another
 # column too, both are blind to it, so it counts this many times more.
 _BEYOND_NEIGHBOURS = 2
-# A grown basis follows what is constant within so many parts of a column.
-_SMOOTH_PARTS = 50
+# A grown basis follows what is constant within so many parts of a column. It is cheaper than a mean
+# for each group only while a part holds several groups.
+_SMOOTH_PARTS, _GROUPS_A_PART = 50, 6
+# Beyond so many standard errors, a signal changes within those parts.
+_FINE = 3.0
 # Groups whose slopes differ are taken to differ as much again in their curves.
 _BEYOND_SLOPES = 2
 
@@ -126,13 +130,23 @@ class _Look:
 
     @cached_property
     def groupings(self) -> list[Grouping]:
-        """Those in which both residuals change from group to group, and twins share that."""
+        """Those in which both residuals change from group to group, and twins share that.
+
+        Crossed columns have their means already, so in those it is the slopes that may be shared.
+        """
         columns = [block.column for block in self.pair]
         return [
             grouping
             for grouping in self.basis.layout.groupings
-            if may_be_shared(*(fine_signal(r, grouping.order, _SMOOTH_PARTS) for r in self.rows))
-            and grouping.shared_by_twins(list(self.rows), columns)
+            if (
+                may_be_shared(*_fine_signals(self.rows, grouping))
+                and grouping.shared_by_twins(list(self.rows), columns)
+            )
+            or (
+                self.basis.crossing
+                and grouping.joint
+                and shared_slopes(self.rows, self.basis, [grouping])
+            )
         ]
 
     def beyond_doubt(self, neighbours: Neighbours, bar: float, bias: float = 0) -> Verdict | None:
@@ -170,6 +184,23 @@ def retest(pair: Pair, basis: Basis, seed: int) -> Retested:
     return Retested(verdict, look.pair, look.basis, unfitted)
 
 
+def within_subjects(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
+    """The verdict within groups whose levels would drown a dependence, as in a paired design."""
+    rows, columns = [block.features[ODD] for block in pair], [block.column for block in pair]
+    loud = [
+        grouping
+        for grouping in basis.layout.groupings
+        if not grouping.joint and grouping.drowns(rows, columns)
+        if max(_fine_signals(rows, grouping)) > _FINE
+    ]
+    return _in_groups(_Look(pair, basis, seed), loud, basis.layout.neighbours()) if loud else None
+
+
+def _fine_signals(rows: Iterable[np.ndarray], grouping: Grouping) -> list[np.floating]:
+    parts = min(_SMOOTH_PARTS, grouping.size // _GROUPS_A_PART + 1)
+    return [fine_signal(row, grouping.order, parts) for row in rows]
+
+
 def _in_cells(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
     """The verdict within a fine grid on Z, or None if it could still hang on a misfit."""
     if not (centred := centred_on_grid(pair, basis)):
@@ -195,13 +226,20 @@ def _in_groups(
     groupings = [g for g in groupings if not any({*g.columns} < {*h.columns} for h in groupings)]
     if not groupings:
         return None
-    pair = centred_in_groups(look.pair, basis, [each.levels for each in groupings], look.seed)
-    look = _Look(pair, basis, look.seed)
-    bias = _BEYOND_SLOPES * sum(in_slopes(look.rows, basis, each) for each in groupings)
-    shown = look.worth_checking and look.signs.possible_bias()[0]
+    pair, seed, levels = look.pair, look.seed, [each.levels for each in groupings]
+    look = _Look(centred_in_groups(pair, basis, levels, seed), basis, seed)
+    slopes = shared_slopes(look.rows, basis, groupings)
+    # A variable with ties bends within each group, so no slope would fit it.
+    if not any(block.column.has_ties for block in pair) and (terms := terms_for(slopes, basis.n)):
+        look = _Look(centred_in_groups(pair, basis, levels, seed, terms), basis, seed)
+        # Curves that differ are taken to go on beyond those that were fitted.
+        slopes = shared_slopes(look.rows, basis, groupings) + [s for s in slopes if s.curved]
+    bias = _BEYOND_SLOPES * sum(each.bias for each in slopes)
+    # Centring makes the rows of a group disagree with the witness, which is no sign of a misfit.
+    shown = look.worth_checking and look.signs.agree[0] and look.signs.possible_bias()[0]
     if verdict := shown and look.beyond_doubt(neighbours, CONVINCING, bias):
         return verdict
-    # No term could fit slopes that differ between the groups, but finer groups may.
+    # Growth could not fit the slopes that are left, but finer groups may.
     final = finest if bias else not shown
     return look.verdict(look.groups.pvalues(bias + shown)) if final else None
 

@@ -4,6 +4,7 @@ That takes out most of any misfit in one pass over the rows, where growing the b
 Each cell uses up one row.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -13,8 +14,6 @@ from akci.stats.fit.basis import Basis, orthonormalised
 from akci.stats.fit.features import LINE
 from akci.stats.fit.means import remove_means, spent_on_means
 from akci.stats.fit.residuals import DETERMINED, Block, derived_block
-from akci.stats.misfit.signs import VISIBLE
-from akci.stats.nearness.groupings import Grouping
 from akci.stats.nearness.layout import CHEAP_SHARE
 from akci.stats.products import inner, project_out
 from akci.stats.witnesses.grid import Pair
@@ -29,8 +28,6 @@ _MOST_BINS = 1024
 _WIDER = (2, 3)
 # A misfit is gross from this share of a variance.
 _GROSS_SHARE = 0.2
-# A column that varies less within a group does so by rounding.
-_LEAST_LENGTH = 1e-6
 # Centring in one set of groups disturbs another, so several take turns this many times.
 _SWEEPS = 5
 
@@ -54,7 +51,7 @@ def _bins(basis: Basis) -> int | None:
 def centred_on_grid(pair: Pair, basis: Basis) -> Pair | None:
     """The blocks centred on a grid, or None if the rows are too few for a fine one."""
     if (bins := _bins(basis)) is None:
-        return _centred_in_strata(pair, _cells(basis, 1))
+        return _centred_in_strata(pair, basis)
     return _centred_pair(pair, _cells(basis, bins)) if bins >= _LEAST_BINS else None
 
 
@@ -77,14 +74,15 @@ def left_in_cells(rows: np.ndarray, basis: Basis) -> float:
     return max(0, *((within(bins // k) - fine) * np.sign(fine) / (k - 1) for k in _WIDER))
 
 
-def _centred_in_strata(pair: Pair, strata: np.ndarray) -> Pair | None:
+def _centred_in_strata(pair: Pair, basis: Basis) -> Pair | None:
     """Strata leave no misfit, but many small ones are worth their rows only against a gross one."""
+    strata = basis.layout.strata
     # They span the basis too, so it cost no rows of its own.
     x, y = _centred_pair((replace(pair[0], size=0), replace(pair[1], size=0)), strata)
     n, count = len(strata), strata.max() + 1
     by_chance = (n - count) / (n - min(block.size for block in pair))
     left = max(block.features[LINE].var() for block in (x, y))
-    worth = count < CHEAP_SHARE * n or left < (1 - _GROSS_SHARE) * by_chance
+    worth = basis.crossing or count < CHEAP_SHARE * n or left < (1 - _GROSS_SHARE) * by_chance
     return (x, y) if worth else None
 
 
@@ -95,13 +93,19 @@ def centred_along(pair: Pair, basis: Basis, key: np.ndarray, seed: int) -> Pair:
     return centred_in_groups(pair, basis, [runs[levels]], seed)
 
 
-def centred_in_groups(pair: Pair, basis: Basis, groupings: list[np.ndarray], seed: int) -> Pair:
-    """The blocks of what the basis and a level for each group leave of the variables, centred.
+def centred_in_groups(
+    pair: Pair,
+    basis: Basis,
+    groupings: list[np.ndarray],
+    seed: int,
+    terms: Sequence[np.ndarray] = (),
+) -> Pair:
+    """The blocks of what the basis, more `terms` and a level for each group leave, centred.
 
     A curved feature of a variable itself would multiply a group's level with the fit on the other
     columns, and no centring takes that out.
     """
-    rows = np.vstack([pair[0].target, pair[1].target, basis.functions])
+    rows = np.vstack([pair[0].target, pair[1].target, basis.functions, *terms])
     for groups in groupings * (_SWEEPS if len(groupings) > 1 else 1):
         remove_means(rows, groups)
     functions = orthonormalised(rows[2:])[0]
@@ -114,23 +118,6 @@ def centred_in_groups(pair: Pair, basis: Basis, groupings: list[np.ndarray], see
         return replace(block, size=len(functions))
 
     return reduce(_centred_pair, groupings, (of_noise(pair[0], x), of_noise(pair[1], y)))
-
-
-def in_slopes(rows: np.ndarray, basis: Basis, grouping: Grouping) -> float:
-    """What the witness of centred `rows` plainly owes to slopes that differ between the groups.
-
-    Those of a binary outcome always do. The amount is in the witness's standard errors.
-    """
-    groups, witness = grouping.levels, rows[0] * rows[1]
-    total, free, shared = witness.sum(), basis.n - grouping.size, 0.0
-    for z in remove_means(np.array([column.function(0) for column in basis.columns]), groups):
-        lengths = np.bincount(groups, z * z)
-        varies = lengths > _LEAST_LENGTH
-        x, y = (np.bincount(groups, z * row)[varies] for row in rows)
-        products = (x * y / lengths[varies] - total / free) * np.sign(total)
-        if products.sum() > VISIBLE * np.sqrt(products.dot(products)):
-            shared += products.sum() * free / max(free - len(products), 1)
-    return shared / np.sqrt(witness.dot(witness) + 1e-30)
 
 
 def _centred_pair(pair: Pair, cells: np.ndarray) -> Pair:

@@ -57,6 +57,11 @@ class Signs(NamedTuple):
     width: int
     grown: bool
 
+    @property
+    def agree(self) -> np.ndarray:
+        """Whether a misfit may add to the witness, and not only take from it."""
+        return (self.bias > self.noise) | self.cramped
+
     def possible_bias(self, bar: float = VISIBLE) -> np.ndarray:
         """The standard errors that a shared misfit could explain, or 0 where none shows."""
         # On few rows a misfit can matter before it shows, so running out of terms is sign enough.

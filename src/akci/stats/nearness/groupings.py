@@ -12,13 +12,15 @@ from akci.stats.sorting import order_by_integers
 # Rows are grouped if they have fewer distinct values than this share of them.
 _DISTINCT = 0.85
 # Combinations are of use from more than a smooth basis has terms, until hardly any repeat.
-_LEAST_COMBINATIONS = 20
+FEW_COMBINATIONS = 16
 _MOST_A_ROW = 20
 _LEAST_TWINS = 20
 # Larger groups that are equal in X and Y too are fixed by Z, and no copies.
 _MOST_COPIES = 4
 # The standard errors at which agreement between twins is believed.
 _PLAIN = 2.5
+# The groups get means if that is like having so many times the rows, and leaves this share.
+_WORTH_MEANS, _LEAST_LEFT = 1.15, 1 / 3
 
 
 class Grouping:
@@ -71,6 +73,15 @@ class Grouping:
             terms = terms[np.logical_or(*(np.not_equal(*c.levels.take(self._twins)) for c in of))]
         return float(terms.mean()) * len(self.order) / 2 if _is_plain(terms) else 0.0
 
+    def drowns(self, rows: Sequence[np.ndarray], of: Sequence[Column]) -> bool:
+        """Whether the groups' levels cost two standardised `rows` more power than means would.
+
+        Each of the two is judged by itself, so the choice does not lean their product.
+        """
+        n = len(self.order)
+        within = prod(1 - max(self.shared_by_twins([row, row], of), 0) / n for row in rows)
+        return max(_WORTH_MEANS * within, _LEAST_LEFT) < 1 - self.size / n
+
 
 def _is_plain(terms: np.ndarray) -> bool:
     return len(terms) >= _LEAST_TWINS and terms.sum() ** 2 > _PLAIN**2 * terms.dot(terms)
@@ -82,7 +93,7 @@ def find_groupings(columns: Sequence[Column]) -> list[Grouping]:
     found = [Grouping(column) for column in tied if not column.discrete]
     while tied and _combinations(tied) > _MOST_A_ROW * tied[0].n:
         tied.pop()
-    if len(tied) > 1 and _combinations(tied) > _LEAST_COMBINATIONS:
+    if len(tied) > 1 and _combinations(tied) > FEW_COMBINATIONS:
         found.append(Grouping(*tied))
     return found
 

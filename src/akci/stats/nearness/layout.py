@@ -11,7 +11,7 @@ from propcache.api import cached_property
 
 from akci.stats.column import CELLS, Column
 from akci.stats.nearness.collinear import minor_axes
-from akci.stats.nearness.groupings import Grouping, find_groupings
+from akci.stats.nearness.groupings import FEW_COMBINATIONS, Grouping, find_groupings
 from akci.stats.nearness.neighbours import Neighbours
 from akci.stats.sorting import order_by, order_by_integers
 
@@ -23,10 +23,9 @@ _FEW_COLUMNS = 3
 # The bits of a place on a curve. Each of its columns has an equal share, and at least one.
 _CURVE_BITS = 56
 _MAX_PAIRS = 28
-# Combinations of columns are cheap up to this share of the rows.
-CHEAP_SHARE = 0.1
-# So few combinations have most of their terms in a smooth basis.
-_FEW_STRATA = 16
+# Groups are cheap up to this share of the rows. Those of discrete columns get a mean each up to the
+# second, as a faint interaction of theirs would move a witness without showing.
+CHEAP_SHARE, _CROSSED_SHARE = 0.1, 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +102,9 @@ class Layout:
     def crossed(self) -> bool:
         """Whether the `strata` are too many for a smooth basis, but few enough for a mean each."""
         levels = [column.n_levels for column in self.columns if column.discrete]
-        if len(levels) < 2 or prod(levels) <= _FEW_STRATA:
+        if len(levels) < 2 or prod(levels) <= FEW_COMBINATIONS:
             return False
-        return bool(_FEW_STRATA < self.strata.max() + 1 < CHEAP_SHARE * self.n)
+        return bool(FEW_COMBINATIONS < self.strata.max() + 1 < _CROSSED_SHARE * self.n)
 
     @cached_property
     def groupings(self) -> list[Grouping]:
