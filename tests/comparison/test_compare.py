@@ -35,30 +35,22 @@ def always_dependent(x, y, given):
     return 0.0
 
 
-def test_a_test_that_fails_gets_a_row_and_the_others_finish(tmp_path):
-    def hangs(x, y, given):
-        (tmp_path / "pid").write_text(str(os.getpid()))
-        time.sleep(600)
-
+def test_a_test_that_fails_gets_a_row_and_the_others_finish():
     tests = {
         "raises": lambda x, y, given: 1 / 0,
         "dies": lambda x, y, given: os._exit(1),
-        "hangs": hangs,
         "lambda": d_separation(SMALL),
         "module": always_dependent,
         "oracle": Oracle(NOISE),
     }
-    # The limit must leave a busy machine time to import this module for `always_dependent`.
-    comparison = compare(NOISE, tests, SMALL, time_limit=6)
+    comparison = compare(NOISE, tests, SMALL)
     rows = comparison.table.set_index("test")
     assert "ZeroDivisionError" in rows.status["raises"]
     assert "crashed" in rows.status["dies"]
-    assert "time limit of 6 s" in rows.status["hangs"]
-    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
     assert list(comparison.results) == ["lambda", "module", "oracle"]
     assert rows.edges[["lambda", "module"]].tolist() == [4, 10]
-    assert rows.shd[:3].isna().all()
-    assert "hangs timed out" in comparison.summary()
+    assert rows.shd[:2].isna().all()
+    assert "dies failed" in comparison.summary()
 
 
 def test_kci_on_a_long_table_is_stopped_before_it_fills_the_memory():
@@ -191,13 +183,18 @@ def test_simulations_average_each_family_with_standard_errors():
     assert study.plot_scores().axes[0].containers[0].has_yerr
 
 
-def test_a_registered_test_reaches_the_worker_and_skips_the_rest_once_too_slow(monkeypatch):
+def test_a_registered_test_reaches_the_worker_and_skips_the_rest_once_too_slow(
+    monkeypatch, tmp_path
+):
     class Slow(cit.CIT_Base):
         def __call__(self, x, y, given):
+            (tmp_path / "pid").write_text(str(os.getpid()))
             time.sleep(600)
 
     monkeypatch.setitem(cit._custom_ci_tests, "slow", Slow)
-    study = compare_simulated(["slow"], ["linear"], n_graphs=2, n_rows=50, time_limit=0.2)
+    study = compare_simulated(["slow"], ["linear"], n_graphs=2, n_rows=50, time_limit=2)
+    assert "time limit of 2 s" in study.runs.status[0]
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
     assert [status.split()[0] for status in study.runs.status] == ["timed", "skipped,"]
     assert study.table.finished[0] == 0
 

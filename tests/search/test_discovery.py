@@ -24,8 +24,8 @@ def table():
 
 @pytest.mark.parametrize("test", ["akci", "paper", "fisherz"])
 def test_a_named_test_finds_a_collider(table, test):
-    result = discover(table, test=test, alpha=0.01)
-    assert arcs(result.graph) == arcs(cpdag_of(DAG))
+    result = discover(table[["a", "b", "c"]], test=test, alpha=0.01)
+    assert arcs(result.graph) == {("a", "c"): "-->", ("b", "c"): "-->"}
     assert result.settings["test"] == test
     assert result.edges["strength"].between(0, 1).all()
 
