@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from akci import ci_test
 from questions import (
     GROUPED,
     holds_its_level,
@@ -51,6 +52,12 @@ def test_a_treatment_within_subjects_is_found_as_by_a_paired_test(size):
     assert holds_its_level(question, 400, 60)
     # A t-test within subjects would expect a score of 6.
     assert (pvalues(question, 400, 5, effect=0.6) < 0.01).all()
+
+
+def test_a_curve_is_found_beside_the_levels_of_pairs():
+    level, x, noise = np.random.default_rng(0).normal(size=(3, 400))
+    subject = np.arange(400) // 2
+    assert ci_test(x, 2 * level[subject] + x**2 + noise, subject).pvalue < 1e-3
 
 
 def test_families_of_two_are_no_dependence_on_a_short_table():

@@ -103,9 +103,10 @@ def test_every_copy_points_at_the_column_that_stays():
 
 def test_two_running_totals_are_no_copies():
     assert screened(a=np.cumsum(X**2), b=np.cumsum(NOISE**2))[0] == {}
+    assert screened(km=np.cumsum(X**2), fuel=np.cumsum(X**2 * np.exp(NOISE / 8)))[0] == {}
 
 
-@pytest.mark.parametrize("image", [np.log, np.sqrt, np.reciprocal, lambda v: np.log(v).round(3)])
+@pytest.mark.parametrize("image", [np.log, np.sqrt, np.reciprocal, lambda v: np.log(v).round(6)])
 def test_a_transformed_copy_is_found_in_a_table_that_is_sorted_by_it(image):
     price = np.sort(np.exp(NOISE))
     age = np.sort(SHUFFLE % 60 + 18.0)

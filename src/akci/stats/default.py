@@ -28,6 +28,8 @@ _LOOK_PENALTY = 100
 # No smaller z-score can be overwhelming.
 _PROMISING = 6.0
 _MAX_MIXTURES = 8
+# Of the verdict within subjects, and of the one across them.
+_SUBJECT_WEIGHTS = np.array([0.7, 0.3])
 _NORMAL = NormalDist()
 
 
@@ -42,17 +44,24 @@ def answer_pairs(
     verdicts, hanging = _on_given_bases(pairs, bases, seed, last_look)
     if not last_look:
         return verdicts
-    narrower = {
-        i: verdict
+    narrowed = {
+        i: found
         for i, (pair, basis) in enumerate(zip(pairs, bases, strict=True))
-        if (verdict := _on_narrower_ground(pair, basis, seed))
+        if (found := on_open_rows(*pair, basis, seed))
     }
-    anew = {*hanging, *narrower}
+    anew = {*hanging, *narrowed}
     to_beat = np.array([0 if i in anew else pvalue for i, (pvalue, _) in enumerate(verdicts)])
     for link in fast_links(pairs, to_beat):
         verdicts[link.pair] = _with_link(verdicts[link.pair], link, bases[link.pair], seed)
-    for i in anew:
-        verdicts[i] = narrower.get(i) or _without_misfit(pairs[i], bases[i], seed)
+    for i, (pair, basis) in enumerate(zip(pairs, bases, strict=True)):
+        if i in narrowed:
+            open_pair, open_basis = narrowed[i]
+            (verdicts[i],) = answer_pairs([open_pair], [open_basis], seed, last_look=True)
+            continue
+        if i in hanging:
+            verdicts[i] = _without_misfit(pair, basis, seed)
+        if basis.layout.groupings:
+            verdicts[i] = _with_subjects(verdicts[i], pair, basis, seed)
     return [(pvalue + min(pvalue, OVERWHELMING) / 9, strength) for pvalue, strength in verdicts]
 
 
@@ -91,11 +100,12 @@ def _on_given_bases(
     return list(zip(pvalues.tolist(), grid.strengths().tolist(), strict=True)), hanging
 
 
-def _on_narrower_ground(pair: Pair, basis: Basis, seed: int) -> Verdict | None:
-    """The verdict on only some of the rows, or within groups of them, where that tells more."""
-    if narrowed := on_open_rows(*pair, basis, seed):
-        return answer_pairs([narrowed[0]], [narrowed[1]], seed, last_look=True)[0]
-    return within_subjects(pair, basis, seed)
+def _with_subjects(verdict: Verdict, pair: Pair, basis: Basis, seed: int) -> Verdict:
+    """Merged with the verdict within groups, which alone would miss a curve across their levels."""
+    if verdict[0] < OVERWHELMING or not (within := within_subjects(pair, basis, seed)):
+        return verdict
+    pvalues, strengths = np.transpose([within, verdict])
+    return float(cauchy_combination(pvalues, _SUBJECT_WEIGHTS)), float(strengths.max())
 
 
 def _without_misfit(pair: Pair, basis: Basis, seed: int) -> Verdict:

@@ -15,7 +15,7 @@ _HEAD_ROWS = 1_000
 # With so many values, and no coarser than this, a column in another's order holds all that it does.
 _MANY_VALUES, _COARSEST = 30, 0.2
 # Two running totals differ in their steps by more than this share of those steps' unevenness.
-_STRAYING = 0.3
+_STRAYING = 0.04
 # More steps would be as small as the rounding.
 _MOST_STEPS = 200
 

@@ -38,13 +38,13 @@ _LEAST_NEW = 1e-4
 class Link(NamedTuple):
     """Whether a variable `bends` along its fit, and the rows on which its features are `unsure`.
 
-    On the others Z fixes them, so a residual there would be the regression's error alone. It is
-    `gated` if Z fixes which rows are on its atom.
+    On the others Z fixes them, so a residual there would be the regression's error alone. Z leaves
+    the share `gate_left` of the variance in whether a row is on its atom.
     """
 
     bends: bool = False
     unsure: np.ndarray | None = None
-    gated: bool = False
+    gate_left: float = 1.0
 
 
 def remove_link(column: Column, basis: Basis, features: np.ndarray) -> Link:
@@ -101,7 +101,7 @@ def _remove_atom(column: Column, basis: Basis, features: np.ndarray, bar: float)
     waves = _waves(index, min(max(rows // _ROWS_A_WAVE, _WAVES), _MOST_WAVES, room))
     gain = _remove_terms(gate * np.vstack([smooth, waves]), basis, features)
     bends = fitted[off].var() > _CLOSE_FIT if fixed else gain > bar
-    return Link(bool(bends), off | (gate > _RULED_OUT), fixed)
+    return Link(bool(bends), off | (gate > _RULED_OUT), np.square(off - gate).mean() / off.var())
 
 
 def _waves(index: np.ndarray, count: int) -> np.ndarray:

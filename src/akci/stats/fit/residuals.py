@@ -57,7 +57,7 @@ class Block:
         directions: The main mixtures of the bounded features. A quick block lacks these three.
         all_levels: For a category of several blocks, the features of the levels in all of them.
         part: Which of those blocks this is.
-        gated: Z fixes which rows are on the column's atom.
+        gate_left: As for a `Link`.
     """
 
     column: Column
@@ -72,7 +72,7 @@ class Block:
     directions: np.ndarray
     all_levels: np.ndarray | None = None
     part: int = 0
-    gated: bool = False
+    gate_left: float = 1.0
 
     @property
     def nbytes(self) -> int:
@@ -167,13 +167,13 @@ def _continuous_blocks(columns: Sequence[Column], stack: Stack, width: int) -> l
 def _tied_blocks(columns: Sequence[Column], features: np.ndarray, stack: Stack) -> list[Block]:
     """From `features` (blocks, features, rows) of the values. A category's are consecutive."""
     targets, links = features[:, 0].copy(), []
-    bent, gated = np.zeros((2, len(columns)), bool)
+    bent, gates = np.zeros(len(columns), bool), np.ones(len(columns))
     values = features[:, OF_VALUE] if features.shape[1] > N_QUICK else None
     before, spent = np.vecdot(features, features), np.zeros(len(columns), int)
     for (column, basis), at in stretches(zip(columns, stack.bases, strict=True)):
         if values is not None:
             own = features[at, :, : column.n]
-            bends, unsure, gated[at] = remove_link(column, basis, own)
+            bends, unsure, gates[at] = remove_link(column, basis, own)
             spent[at], cramped = _put_amounts(column, basis, own[0, EVEN])
             bent[at] = bends or cramped
             links.append((basis, at, own, unsure))
@@ -192,7 +192,9 @@ def _tied_blocks(columns: Sequence[Column], features: np.ndarray, stack: Stack) 
     blocks = _finish(
         columns, features, before, values, stack, _MeanFit(sizes, targets, spent, bent)
     )
-    return [replace(b, gated=True) if own else b for b, own in zip(blocks, gated, strict=True)]
+    for block, gate_left in zip(blocks, gates.tolist(), strict=True):
+        block.gate_left = gate_left
+    return blocks
 
 
 def _put_amounts(column: Column, basis: Basis, feature: np.ndarray) -> tuple[int, bool]:
