@@ -37,4 +37,4 @@ def fetch(token: str) -> Any:
         return _at_home[token]
     from distributed import get_worker
 
-    return get_worker().plugins[token].value
+    return get_worker().plugins[token].value  # type: ignore[attr-defined]

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 
 # A column whose raw values correlate this well with their normal scores is left on its own scale.
 _NEARLY_NORMAL = 0.975
-# Nor does it get them if a logarithm correlates this well with them.
+# A logarithm that correlates this well with the normal scores takes their place.
 _LOGNORMAL = 0.99
 # The lower half of a column that spans less of the upper one is lost in rounding.
 _LEAST_GAP = 1e-9
